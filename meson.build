@@ -10,7 +10,7 @@ sanitized = get_option('b_sanitize') != 'none'
 windows = host_machine.system() == 'windows'
 elf = not windows and host_machine.system() != 'darwin'
 
-# Each of these is used for its headers alone, so the library needs nothing at run time but libc and libstdc++.
+# Each of these is used for its headers alone, so the library needs none of them at run time.
 header_only = [dependency('boost', version: '>= 1.80', include_type: 'system')]
 foreach header : ['toml++/toml.h', 'xxhash.h', 'cereal/cereal.hpp', 'nlohmann/json.hpp']
   cpp.has_header(header, required: true)
@@ -23,8 +23,18 @@ if not program_options.found() or get_option('command').disabled()
                                required: get_option('command'), disabler: true)
 endif
 
+# For the shared cache. Linked statically where they can be, so that compute nodes need no package for them.
+redis = get_option('redis').require(not windows, error_message: 'The shared cache does not run on Windows')
+redis_libraries = []
+foreach name : ['hiredis', 'libsodium']
+  redis_libraries += dependency(name, static: true, include_type: 'system', required: redis)
+endforeach
+has_redis = redis_libraries[0].found() and redis_libraries[1].found()
+system_libraries += has_redis ? redis_libraries : []
+
 add_project_arguments(cpp.get_supported_arguments('-ffunction-sections', '-fdata-sections'), language: 'cpp')
-small_link = elf ? ['-Wl,--gc-sections'] : []
+# A host program may hold another hiredis.
+small_link = elf ? ['-Wl,--gc-sections', '-Wl,--exclude-libs,libhiredis.a:libsodium.a'] : []
 program_link = small_link
 if get_option('static_runtime') and elf and not sanitized
   program_link += ['-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL']

@@ -13,6 +13,8 @@ facts = {
   'shared_library': import('fs').name(libraries.get_shared_lib().full_path()),
   'static_library': import('fs').name(static_kbuild.full_path()),
   'command': import('fs').name(command.full_path()),
+  'redis_flags': has_redis ? ' -lhiredis -lsodium' : '',
+  'redis_list': has_redis ? ';hiredis;sodium' : '',
   'run_path': elf and prefix != '/usr' ? ' -Wl,-rpath,${libdir}' : '',
 }
 foreach name : ['includedir', 'bindir']

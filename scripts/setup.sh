@@ -96,6 +96,8 @@ want_build_tools() {
     want libxxhash-dev xxhash have_header xxhash.h
     want libcereal-dev cereal have_header cereal/cereal.hpp
     want nlohmann-json3-dev nlohmann_json have_header nlohmann/json.hpp
+    want libhiredis-dev libhiredis have_header hiredis/hiredis.h
+    want libsodium-dev libsodium have_header sodium.h
 }
 
 # configure FOLDER OPTION...

@@ -22,6 +22,7 @@ test_sources = files(
   'verify_test.cpp',
 )
 subdir('adoption')
+subdir('cluster')
 subdir('windows')
 if windows
   subdir_done()

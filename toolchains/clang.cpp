@@ -1,3 +1,4 @@
+#include "base/host.hpp"
 #include "gnu.hpp"
 #include "toolchains.hpp"
 
@@ -34,6 +35,28 @@ private:
         }
         return job.precompiled.empty() ? Strings{} : Strings{"-include-pch", job.precompiled};
     }
+
+    Strings native_flags(const Strings& words) const override {
+        // distcc keeps at home any command with -Xclang, but only on x86 has the driver an option for each feature.
+        const bool x86 = any_starts_with(words, "x86_64-");
+        const std::vector<host::CpuFeature> known = host::cpu_features("x86_64");
+        Strings flags;
+        for (std::size_t at = 1; at < words.size(); ++at) {
+            const std::string& option = words[at - 1];
+            const std::string feature = words[at].substr(1);
+            if (!x86 && (option == "-target-cpu" || option == "-target-feature")) {
+                append(flags, {"-Xclang", option, "-Xclang", words[at]});
+            } else if (option == "-target-cpu") {
+                flags.push_back("-march=" + words[at]);
+            } else if (option == "-target-feature" && std::ranges::count(known, feature, &host::CpuFeature::name) > 0) {
+                flags.push_back((words[at].starts_with('+') ? "-m" : "-mno-") + feature);
+            }
+        }
+        return flags;
+    }
+
+    /// Clang would record paths too.
+    Strings recording_flags(const Tool& /*tool*/) const override { return {}; }
 
     int first_version_with(const std::string& standard) const override {
         static const std::map<std::string, int> versions{{"c++17", 5},  {"c++20", 10}, {"c++23", 17},

@@ -1,5 +1,7 @@
 #include "elf.hpp"
 
+#include "base/text.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -21,27 +23,45 @@ bool is_cxx_symbol(std::string_view name) {
     return std::ranges::any_of(prefixes, [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
+/// Each of these throws past the end.
+struct Sections {
+    std::string_view object;
+
+    /// 0 for any other kind of file.
+    [[nodiscard]] std::uint64_t count() const {
+        return object.starts_with("\177ELF\2\1") ? field_at<std::uint16_t>(object, 60) : 0;
+    }
+    [[nodiscard]] std::string_view header(std::uint64_t index) const {
+        constexpr std::uint64_t header_size = 64;
+        return object.substr(field_at<std::uint64_t>(object, 40) + index * header_size);
+    }
+    [[nodiscard]] std::string_view contents(std::uint64_t index) const {
+        return object.substr(field_at<std::uint64_t>(header(index), 24), field_at<std::uint64_t>(header(index), 32));
+    }
+    [[nodiscard]] std::string_view named(std::string_view name) const {
+        for (std::uint64_t index = 0; index < count(); ++index) {
+            const std::string_view rest =
+                contents(field_at<std::uint16_t>(object, 62)).substr(field_at<std::uint32_t>(header(index), 0));
+            if (rest.substr(0, rest.find('\0')) == name) {
+                return contents(index);
+            }
+        }
+        return {};
+    }
+};
+
 } // namespace
 
 bool may_need_cxx_library(std::string_view object) try {
-    constexpr std::uint64_t section_size = 64;
     constexpr std::uint64_t symbol_size = 24;
     constexpr std::uint32_t symbol_table = 2;
-    if (!object.starts_with("\177ELF\2\1")) {
-        return true;
-    }
-    const auto section = [&](std::uint64_t index) {
-        return object.substr(field_at<std::uint64_t>(object, 40) + index * section_size);
-    };
-    const auto contents = [&](std::string_view header) {
-        return object.substr(field_at<std::uint64_t>(header, 24), field_at<std::uint64_t>(header, 32));
-    };
-    for (std::uint64_t index = 0; index < field_at<std::uint16_t>(object, 60); ++index) {
-        if (field_at<std::uint32_t>(section(index), 4) != symbol_table) {
+    const Sections sections{object};
+    for (std::uint64_t index = 0; index < sections.count(); ++index) {
+        if (field_at<std::uint32_t>(sections.header(index), 4) != symbol_table) {
             continue;
         }
-        const std::string_view symbols = contents(section(index));
-        const std::string_view names = contents(section(field_at<std::uint32_t>(section(index), 40)));
+        const std::string_view symbols = sections.contents(index);
+        const std::string_view names = sections.contents(field_at<std::uint32_t>(sections.header(index), 40));
         for (std::uint64_t at = 0; at < symbols.size(); at += symbol_size) {
             const bool undefined = field_at<std::uint16_t>(symbols, at + 6) == 0;
             if (undefined && is_cxx_symbol(names.substr(field_at<std::uint32_t>(symbols, at)))) {
@@ -53,6 +73,15 @@ bool may_need_cxx_library(std::string_view object) try {
     return true;
 } catch (const std::out_of_range&) {
     return true;
+}
+
+std::string producer_of(std::string_view object) try {
+    const auto text = [&](std::string_view name) {
+        return join(split(Sections{object}.named(name), std::string_view("\0\n", 2)), " ");
+    };
+    return text(".comment").empty() ? "" : text(".comment") + "\n" + text(".GCC.command.line");
+} catch (const std::out_of_range&) {
+    return "";
 }
 
 } // namespace kbuild

@@ -36,6 +36,23 @@ private:
         return stem.empty() ? Strings{} : Strings{"-include", stem};
     }
 
+    Strings native_flags(const Strings& words) const override {
+        Strings flags;
+        for (std::size_t at = 1; at < words.size(); ++at) {
+            if (words[at].starts_with("-m") || words[at].starts_with("--param=")) {
+                flags.push_back(words[at]);
+            } else if (words[at - 1] == "--param") {
+                flags.push_back("--param=" + words[at]);
+            }
+        }
+        return flags;
+    }
+
+    Strings recording_flags(const Tool& tool) const override {
+        // Earlier versions record paths too.
+        return leading_number(tool.version) >= 11 ? Strings{"-frecord-gcc-switches"} : Strings{};
+    }
+
     int first_version_with(const std::string& standard) const override {
         static const std::map<std::string, int> versions{{"c++17", 7},  {"c++20", 10}, {"c++23", 11},
                                                          {"c++26", 14}, {"c17", 8},    {"c23", 14}};

@@ -40,16 +40,20 @@ Strings cpu_flags(const Target& target) {
 
 std::string language_name(Language language) { return language == Language::c ? "c" : "c++"; }
 
-/// The compiler proper, which -v shows as an indented command.
-std::string backend_of(const std::string& verbose) {
+/// The command of the compiler proper, which -v shows indented.
+std::string backend_command(const std::string& verbose) {
     for (const std::string& line : lines_of(verbose)) {
         if (line.starts_with(' ') && contains(line, " -E ")) {
-            // GCC quotes a path only under -###, but its first option is always -E.
-            const std::string_view head = trim(std::string_view(line).substr(0, line.find(" -E ")));
-            return head.starts_with('"') ? split_words(head).value_or(Strings{""}).front() : std::string(head);
+            return line;
         }
     }
     return "";
+}
+
+std::string program_of(std::string_view command) {
+    // GCC quotes a path only under -###, but its first option is always -E.
+    const std::string_view head = trim(command.substr(0, command.find(" -E ")));
+    return head.starts_with('"') ? split_words(head).value_or(Strings{""}).front() : std::string(head);
 }
 
 } // namespace
@@ -72,6 +76,7 @@ GnuCompiler::GnuCompiler(std::string name, std::string precompiled_suffix) {
     traits_.path_variables = {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH"};
     traits_.precompiled_suffix = std::move(precompiled_suffix);
     traits_.precompiles_by_path = true;
+    traits_.launchable = true;
 }
 
 std::vector<Step> GnuCompiler::probe(const Tool& candidate, const Target& target, const std::string& work) const {
@@ -121,7 +126,9 @@ Recognition GnuCompiler::recognise(Tool& candidate, const std::vector<Output>& o
     }
     candidate.facts["machine"] = line_after(output.err, "Target: ").value_or("");
 
-    const std::string backend = backend_of(output.err);
+    const std::string command = backend_command(output.err);
+    candidate.facts["native"] = join(native_flags(split(command, " ")), " ");
+    const std::string backend = program_of(command);
     Strings tools = split(line_after(output.err, "COMPILER_PATH=").value_or(""), separator);
     if (const auto installed = line_after(output.err, "InstalledDir: ")) {
         append(tools, {*installed, parent_of(backend)});
@@ -190,9 +197,36 @@ Strings GnuCompiler::code_flags(const Tool& tool, const Settings& settings, Lang
     return flags;
 }
 
+/// No option is left that a launcher would mistake, or that means something else on another machine.
+Step GnuCompiler::portable_step(const Tool& tool, const Settings& settings, const CompileJob& job) const {
+    Settings bare = settings;
+    bare.usage = {.flags = settings.usage.flags};
+    Strings flags = recording_flags(tool);
+    const Strings native = settings.target.cpu == "native" ? cpu_flags(settings.target) : Strings{};
+    for (const std::string& flag : code_flags(tool, bare, job.language)) {
+        append(flags, has(native, flag)  ? split(tool.facts.at("native"), " ")
+                      : flag == "-Wp,-v" ? Strings{}
+                                         : Strings{flag});
+    }
+    const std::string output = job.work + "/output.o";
+    append(flags, {"-c", as_operand(job.source), "-o", output});
+    Step step = step_of(tool, flags, job.folder, job.work);
+    step.output = output;
+    step.side_outputs = {output};
+    return step;
+}
+
 Step GnuCompiler::compile(const Tool& tool, const Settings& settings, const CompileJob& job) const {
+    if (job.product == Product::portable_object) {
+        return portable_step(tool, settings, job);
+    }
+    const bool preprocessing = job.product == Product::preprocessed;
     const bool precompiling = job.product == Product::precompiled_header;
-    const std::string output = job.work + "/output" + (precompiling ? traits_.precompiled_suffix : ".o");
+    const std::string output = job.work + "/output" +
+                               (precompiling                  ? traits_.precompiled_suffix
+                                : !preprocessing              ? ".o"
+                                : job.language == Language::c ? ".i"
+                                                              : ".ii");
     const std::string dependencies = job.work + "/output.d";
     Strings flags = code_flags(tool, settings, job.language);
     append(flags, precompiling_flags(job));
@@ -201,11 +235,11 @@ Step GnuCompiler::compile(const Tool& tool, const Settings& settings, const Comp
         flags.push_back("-fmacro-prefix-map=" + job.folder + "/=");
     }
     append(flags,
-           {"-MD", "-MF", dependencies, "-MT", "output", "-c", "-x",
+           {"-MD", "-MF", dependencies, "-MT", "output", preprocessing ? "-E" : "-c", "-x",
             language_name(job.language) + (precompiling ? "-header" : ""), as_operand(job.source), "-o", output});
     Step step = step_of(tool, flags, job.folder, job.work);
     step.output = output;
-    step.side_outputs = precompiling ? Strings{dependencies} : Strings{dependencies, output};
+    step.side_outputs = precompiling || preprocessing ? Strings{dependencies} : Strings{dependencies, output};
 
     const std::string& standard = job.language == Language::c ? settings.c_standard : settings.standard;
     const Strings raw = raw_flags(settings.usage.flags, "gnu");
@@ -252,6 +286,11 @@ Report GnuCompiler::read(const Tool& tool, const Step& step, const Output& outpu
             !output.succeeded() &&
             (contains(report.text, "/blobs/") || contains(report.text, "PCH") ||
              contains(report.text, "precompiled header") || contains(report.text, "internal compiler error"));
+    } else if (step.side_outputs.front() == step.output) {
+        const std::string object = output.files.contains(step.output) ? output.files.at(step.output) : "";
+        report.text = output.out + output.err;
+        report.needs_cxx_library = may_need_cxx_library(object);
+        report.producer = producer_of(object);
     } else {
         read_gnu_link(tool, output, report);
     }

@@ -28,10 +28,16 @@ protected:
     [[nodiscard]] virtual std::string driver_of(const std::string& verbose) const = 0;
     [[nodiscard]] virtual Strings own_flags(const Tool& tool, Language language) const = 0;
     [[nodiscard]] virtual Strings precompiling_flags(const CompileJob& job) const = 0;
+    /// For a portable object: what "native" stands for, from the words of the compiler proper's command,
+    [[nodiscard]] virtual Strings native_flags(const Strings& backend_words) const = 0;
+    /// and what makes the object record its options.
+    [[nodiscard]] virtual Strings recording_flags(const Tool& tool) const = 0;
     /// The oldest major version that takes a standard under that name.
     [[nodiscard]] virtual int first_version_with(const std::string& standard) const = 0;
 
 private:
+    [[nodiscard]] Step portable_step(const Tool& tool, const Settings& settings, const CompileJob& job) const;
+
     Traits traits_;
 };
 

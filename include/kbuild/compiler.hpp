@@ -133,7 +133,13 @@ struct Recognition {
     std::vector<Part> parts{};
 };
 
-enum class Product { object, device_image, precompiled_header };
+enum class Product {
+    object,
+    device_image,
+    precompiled_header,
+    preprocessed,    ///< Asked only of a `Traits::launchable` compiler, as is:
+    portable_object, ///< From preprocessed text, by a command that means the same on another machine.
+};
 
 struct CompileJob {
     Product product = Product::object;
@@ -198,6 +204,7 @@ struct Report {
     std::string missing_header{}; ///< Another should try if this is one of the host compiler's.
     bool precompiled_refused = false;
     bool needs_cxx_library = true; ///< False lets the link skip reading it, which halves a small one's time.
+    std::string producer{};        ///< For a portable object: what it says of the compiler and options that made it.
 };
 
 struct Traits {
@@ -214,6 +221,7 @@ struct Traits {
     std::string precompiled_suffix{}; ///< Empty: it makes no precompiled headers.
     bool precompiles_by_path = false; ///< It can use one that names by path what the source names as beside it.
     std::map<std::string, std::string> headers{}; ///< Headers that it lacks: name and text.
+    bool launchable = false;                      ///< `compiler.launcher` can take its compiles to another machine.
 };
 
 /// A family of compilers. It holds no state, and is called from many threads.

@@ -6,5 +6,6 @@
 #error "kbuild's API needs C++20: compile with -std=c++20"
 #endif
 
+#include <kbuild/bundle.hpp>
 #include <kbuild/session.hpp>
 #include <kbuild/verify.hpp>

@@ -77,7 +77,7 @@ struct LibraryFlags {
 
 struct Setting {
     std::string key{};
-    std::string value{}; ///< In TOML.
+    std::string value{}; ///< In TOML. A secret is left out.
     Location origin{};
 };
 
@@ -87,6 +87,7 @@ struct CacheUsage {
     std::uint64_t max_bytes = 0;
     std::uint64_t records = 0;
     std::uint64_t files = 0;
+    std::uint64_t bundles = 0; ///< Unpacked ones. They are not evicted, and are no part of `bytes`.
 };
 
 /// Owns all of kbuild's state. Any number of threads may share one; copies share it too.
@@ -132,6 +133,7 @@ public:
 
     [[nodiscard]] CacheUsage cache_usage() const;
     /// Removes the least recently used entries until at most `bytes` remain. The default is `cache.max_size`.
+    /// 0 removes the unpacked bundles too.
     void trim_cache(std::optional<std::uint64_t> bytes = {}) const;
 
     /// For kbuild's own use.

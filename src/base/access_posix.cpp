@@ -51,6 +51,11 @@ bool is_nearly_full(const std::string& folder) {
     return statvfs(folder.c_str(), &status) == 0 && status.f_blocks > 0 && status.f_bavail * status.f_frsize < 65536;
 }
 
+bool is_open_to_all(const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) != 0;
+}
+
 std::string distrust_of(const std::string& folder) {
     struct stat status{};
     if (stat(folder.c_str(), &status) != 0) {

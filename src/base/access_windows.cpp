@@ -63,6 +63,11 @@ bool is_nearly_full(const std::string& folder) {
            left.QuadPart < 65536;
 }
 
+bool is_open_to_all(const std::string& path) {
+    const std::string reason = distrust_of(path);
+    return reason.starts_with("every user") || reason.starts_with("S-1-1-0 ");
+}
+
 std::string distrust_of(const std::string& folder) {
     PSID owner = nullptr;
     PACL rules = nullptr;

@@ -97,6 +97,7 @@ bool forbids_code(const std::string& folder);
 bool is_nearly_full(const std::string& folder);
 /// Why others could plant files there, or nothing if only this user and root can.
 std::string distrust_of(const std::string& folder);
+bool is_open_to_all(const std::string& path);
 
 /// An advisory lock that ends with its process. Where the file system has none, it is simply granted.
 class FileLock {

@@ -29,10 +29,18 @@ std::string name();
 char list_separator();
 
 struct Processor {
-    std::string identity; ///< Equal for two processes only if the same native code suits both.
-    Strings missing_features;
+    std::string identity;     ///< Equal for two processes only if the same native code suits both.
+    Strings features;         ///< Of `cpu_features`, those that this process can use.
+    Strings missing_features; ///< See `Target::missing_features`.
 };
 const Processor& processor();
+
+/// An instruction set, and the macro that compilers define when they may use it.
+struct CpuFeature {
+    std::string name;
+    std::string macro;
+};
+std::vector<CpuFeature> cpu_features(const std::string& arch);
 
 unsigned cores();
 /// How many compilers the cores, the cgroup and the free memory can carry.

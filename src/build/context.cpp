@@ -13,6 +13,19 @@ std::string cache_folder_of(const Workshop& workshop) {
     return chosen ? workshop.profile.path(*chosen, variable) : host::cache_folder(workshop.variables);
 }
 
+Strings tiers_of(const Workshop& workshop) {
+    const ReadVariable variable = [&](const std::string& name) { return workshop.variables.get(name); };
+    Node list = workshop.profile.demanded("cache.read_only", variable).value_or(Node{});
+    for (const std::string& text : split(list.text, std::string(1, host::list_separator()))) {
+        list.items.push_back({.text = text, .base = is_absolute(text) ? "" : working_folder()});
+    }
+    Strings paths;
+    for (const Node& item : list.items) {
+        paths.push_back(workshop.profile.path(item, variable));
+    }
+    return paths;
+}
+
 } // namespace
 
 Workshop::Workshop(Options given)
@@ -42,11 +55,12 @@ void Workshop::tell(Event::Type type, const std::string& text) const {
 }
 
 Context::Context(const Workshop& shared, Cancel cancel, std::string root, std::function<std::string()> gpus)
-    : workshop(shared),
-      cache({cache_folder_of(shared), shared.profile.user().is_true("cache.trusted"),
-             host::temporary_folders(shared.variables),
-             [&shared](const std::string& text) { shared.tell(Event::Type::note, text); }, [this] { check_cancel(); }},
-            shared.digests),
+    : workshop(shared), cache({cache_folder_of(shared), shared.profile.user().is_true("cache.trusted"),
+                               tiers_of(shared), host::temporary_folders(shared.variables),
+                               [&shared](const std::string& text) { shared.tell(Event::Type::note, text); },
+                               [&shared](const std::string& text) { shared.tell(Event::Type::progress, text); },
+                               [this] { check_cancel(); }},
+                              shared.digests),
       scene{std::move(root), [this](const std::string& name) { return value(name); },
             [this](const std::string& path, const Stamp& stamp) { return cache.digest(path, stamp); }},
       cancel_(std::move(cancel)), gpus_(std::move(gpus)) {}
@@ -74,7 +88,8 @@ std::string Context::value(const std::string& name) const {
         return host::day_of(now());
     }
     if (name == "profile") {
-        return workshop.profile.user().str();
+        // One who may not compile must not hand its failure to one who may.
+        return workshop.profile.user().str() + (workshop.options.no_compile ? " without compiling" : "");
     }
     if (name == "environment") {
         return pack(workshop.variables.all());
@@ -143,11 +158,7 @@ Store Context::store_for(const Compiler& compiler) {
 
 std::string Context::worker() {
     std::call_once(worker_ready_, [&] {
-        const auto unpack_worker = [&](Observer&) {
-            const Work work = cache.writable().work();
-            write_file(work.path() + "/kbuild.worker", worker_bytes());
-            return Result{"", cache.publish(work.path() + "/kbuild.worker")};
-        };
+        const auto unpack_worker = [&](Observer&) { return Result{"", cache.publish(worker_bytes(), ".worker")}; };
         worker_ = cache.remember(digest_of("worker"), Scene{"", scene.value}, unpack_worker).blob.path;
     });
     return worker_;

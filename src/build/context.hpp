@@ -3,7 +3,7 @@
 
 #include "base/jobs.hpp"
 #include "base/process.hpp"
-#include "cache/cache.hpp"
+#include "cache/shared.hpp"
 #include "config/profile.hpp"
 
 #include <set>
@@ -26,6 +26,7 @@ public:
     const Profile profile;
     mutable KnownDigests digests;
     mutable Slots slots;
+    mutable ServerHealth server;
     const std::shared_ptr<ScanMemory> scans;
 
 private:

@@ -20,6 +20,7 @@ struct Plan {
     LinkProduct product = LinkProduct::shared_module;
     Strings kernels{};
     bool precompile = false;
+    Strings launcher{};   ///< `compiler.launcher`, with its program found.
     bool probing = false; ///< Its steps are detection: they are not announced, and leave no log.
 };
 

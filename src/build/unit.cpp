@@ -1,6 +1,7 @@
 #include "build/unit.hpp"
 
 #include "base/serial.hpp"
+#include "build/launch.hpp"
 #include "build/precompile.hpp"
 
 namespace kbuild {
@@ -81,6 +82,9 @@ Result UnitCompiler::compile(Observer& observer) const {
     if (!plan.probing) {
         context.begin_step(action);
     }
+    if (std::optional<Result> launched = is_launched() ? launch_compile(*this, observer) : std::nullopt) {
+        return std::move(*launched);
+    }
     Precompiler precompiler(*this);
     std::optional<Precompiled> header = precompiler.obtain(observer);
     std::optional<StepRun> run(std::in_place, context, tool, maker(header ? header->path : ""));
@@ -130,6 +134,9 @@ Built UnitCompiler::build(Observer& observer) const {
         return built;
     }
     Key key = key_of(tool, std::move(step), context.scene.root);
+    if (is_launched()) {
+        key.add(pack(plan.launcher)); // So a build that asked for no launcher never gets another machine's object.
+    }
     if (!unit.source.content) {
         key.add(observer.file(unit.source.name).digest);
     }

@@ -30,6 +30,7 @@ public:
     Reading record(const StepRun& run, Preamble preamble, Observer& observer) const;
 
 private:
+    [[nodiscard]] bool is_launched() const { return !plan.launcher.empty() && tool.compiler->traits().launchable; }
     Result compile(Observer& observer) const;
 };
 

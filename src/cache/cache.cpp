@@ -76,13 +76,41 @@ void KnownDigests::keep(const std::string& path, const Stamp& stamp, const Diges
 }
 
 Cache::Cache(Place place, KnownDigests& digests)
-    : place_(std::move(place)), digests_(digests), main_(place_.folder, place_.trusted),
-      objection_(place_.folder.empty() ? "HOME is not set" : main_.objection()) {}
+    : place_(std::move(place)), digests_(digests),
+      main_(place_.folder, place_.trusted ? Store::Access::shared : Store::Access::own),
+      objection_(place_.folder.empty() ? "HOME is not set" : main_.objection()) {
+    for (const std::string& path : place_.tiers) {
+        const Store tier(path, Store::Access::read_only);
+        const Stamp stamp = stamp_of(path);
+        if (const std::string reason = stamp.exists() ? tier.objection() : "it does not exist"; !reason.empty()) {
+            place_.note("the read-only cache " + path + " is not used: " + reason);
+        } else if (stamp.is_folder()) {
+            tiers_.push_back(tier);
+        } else {
+            bundle_files_.push_back(path);
+        }
+    }
+}
+
+void Cache::pause(Time time) const {
+    for (const Time end = now() + time; now() < end;) {
+        place_.check_cancel();
+        std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(end - now(), 20 * millisecond)));
+    }
+}
+
+void Cache::take(const FileLock& lock) const {
+    const Time start = now();
+    for (Time wait = millisecond / 2; !lock.try_lock() && now() - start < longest_wait;) {
+        pause(wait);
+        wait = std::min(wait * 5 / 4, 10 * millisecond);
+    }
+}
 
 Store Cache::private_store(bool plain) const {
     for (const std::string& tail : {std::string(), "-" + digest_of(main_.folder()).hex(), "-" + random_name()}) {
         for (const std::string& base : place_.temporary_folders) {
-            Store store(path_in(real_path(base), "kbuild-" + host::user_id() + tail), false);
+            Store store(path_in(real_path(base), "kbuild-" + host::user_id() + tail), Store::Access::own);
             if ((!plain || is_plain(store.folder(), "./-")) && make_private_folder(store.folder()) &&
                 store.prepare().empty()) {
                 return store;
@@ -116,6 +144,9 @@ std::vector<const Store*> Cache::readable() {
     }
     if (objection_.empty()) {
         stores.push_back(&main_);
+    }
+    for (const Store& tier : tiers_) {
+        stores.push_back(&tier);
     }
     return stores;
 }
@@ -189,7 +220,9 @@ std::optional<Entry> Cache::open(const Store& store, const std::string& path, co
     if (restamp) {
         keep(request, scene, entry);
     }
-    touch(path);
+    if (!store.is_read_only()) {
+        touch(path);
+    }
     return entry;
 }
 
@@ -211,7 +244,7 @@ std::optional<Entry> Cache::find(const Digest& request, const Scene& scene, Stri
 void Cache::keep(const Digest& request, const Scene& scene, const Entry& entry) {
     // Not `writable()`: a hit that restamps its record must not start a private folder.
     const std::vector<const Store*> stores = readable();
-    if (stores.empty() || !entry.evidence.unrepeatable.empty()) {
+    if (stores.empty() || stores.front()->is_read_only() || !entry.evidence.unrepeatable.empty()) {
         return;
     }
     const FileFact blob{"", FileFact::Expect::content, entry.blob_settled, entry.blob_stamp, entry.blob.digest};
@@ -224,21 +257,17 @@ void Cache::keep(const Digest& request, const Scene& scene, const Entry& entry) 
 }
 
 Entry Cache::remember(const Digest& request, const Scene& scene, const std::function<Result(Observer&)>& make,
-                      const std::function<void(const Strings&)>& before_making) {
+                      const std::function<std::optional<Entry>(const Strings&)>& after_miss) {
     const Time arrived = now();
     Strings changes;
     if (std::optional<Entry> entry = find(request, scene, &changes)) {
         return std::move(*entry);
     }
-    if (before_making) {
-        before_making(changes);
+    if (std::optional<Entry> entry = after_miss ? after_miss(changes) : std::nullopt) {
+        return std::move(*entry);
     }
     const FileLock lock = writable().lock(Key(build_id()).add(request).add(scene.value("profile")).digest());
-    for (std::chrono::microseconds pause(500); !lock.try_lock() && now() - arrived < longest_wait;) {
-        place_.check_cancel();
-        std::this_thread::sleep_for(pause);
-        pause = std::min<std::chrono::microseconds>(pause * 5 / 4, std::chrono::milliseconds(10));
-    }
+    take(lock);
     std::optional<Entry> entry = find(request, scene);
     if (!entry) {
         rethrow_shared_failure(lock, arrived, scene);
@@ -266,6 +295,12 @@ Blob Cache::publish(const std::string& file) {
     Blob blob{writable().blob_path(writable().publish(file, digest)), digest};
     lend(blob.path, stamp_of(blob.path));
     return blob;
+}
+
+Blob Cache::publish(std::string_view bytes, const std::string& suffix) {
+    const Work work = writable().work();
+    write_file(work.path() + "/file" + suffix, bytes);
+    return publish(work.path() + "/file" + suffix);
 }
 
 std::string Cache::tree(const Tree& files) {

@@ -43,24 +43,37 @@ public:
     struct Place {
         std::string folder; ///< Empty where the user has no home.
         bool trusted = false;
+        Strings tiers{}; ///< Other cache folders, and bundle files, that are only read.
         Strings temporary_folders{};
         std::function<void(const std::string&)> note{};
+        std::function<void(const std::string&)> progress{};
         std::function<void()> check_cancel{};
     };
 
     Cache(Place place, KnownDigests& digests);
+
+    [[nodiscard]] const Place& place() const { return place_; }
 
     /// The entry of a record that still holds. `changes` learns why the nearest does not.
     std::optional<Entry> find(const Digest& request, const Scene& scene, Strings* changes = nullptr);
     /// Files `entry` under `request`, unless it is unrepeatable. A failure to write costs only a later miss.
     void keep(const Digest& request, const Scene& scene, const Entry& entry);
     /// Finds, or else makes and keeps. Of many who ask at once, one makes it.
-    /// `before_making` runs after a miss, before anything is written.
+    /// `after_miss` runs before anything is written, and may give the answer instead.
     Entry remember(const Digest& request, const Scene& scene, const std::function<Result(Observer&)>& make,
-                   const std::function<void(const Strings& changes)>& before_making = {});
+                   const std::function<std::optional<Entry>(const Strings& changes)>& after_miss = {});
 
     /// Moves a file from a work folder into the cache.
     Blob publish(const std::string& file);
+    Blob publish(std::string_view bytes, const std::string& suffix);
+    /// Every Store that is looked in, nearest first.
+    std::vector<const Store*> readable();
+    /// The tiers that are bundle files.
+    [[nodiscard]] const Strings& bundle_files() const { return bundle_files_; }
+    /// Sleeps, unless the request is cancelled.
+    void pause(Time time) const;
+    /// Waits until this process holds the lock, or has waited too long for that to be worth it.
+    void take(const FileLock& lock) const;
     /// Where new things go: the cache folder, or a private one if that cannot be used.
     const Store& writable();
     /// The Store that `kbuild cache` speaks of: the cache folder, or the private one if there is no such folder.
@@ -74,7 +87,6 @@ public:
     Digest digest(const std::string& path, const Stamp& stamp);
 
 private:
-    std::vector<const Store*> readable();
     void lend(const std::string& path, const Stamp& stamp);
     std::optional<Entry> open(const Store& store, const std::string& path, const Digest& request, const Scene& scene,
                               std::string& change);
@@ -83,6 +95,8 @@ private:
     KnownDigests& digests_;
     Store main_;
     std::string objection_;
+    std::vector<Store> tiers_;
+    Strings bundle_files_;
     std::mutex mutex_;
     const Store* writable_ = nullptr;
     std::optional<Store> private_;

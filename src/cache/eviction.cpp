@@ -83,7 +83,17 @@ Store::Inventory Store::inventory() const {
     return all;
 }
 
-CacheUsage Store::usage() const { return inventory().usage; }
+CacheUsage Store::usage() const {
+    CacheUsage usage = inventory().usage;
+    usage.bundles = own_entries(bundles_folder()).size();
+    return usage;
+}
+
+void Store::remove_bundles() const {
+    for (const std::string& path : own_entries(bundles_folder())) {
+        set_aside(path);
+    }
+}
 
 void Store::trim(std::uint64_t bytes, const std::string& spared) const {
     collect_leftovers();

@@ -46,6 +46,8 @@ struct Evidence {
 
     /// Of what was seen, whatever the stamps.
     [[nodiscard]] Digest identity() const;
+    /// From then on every file is checked by its content, and every look-up is repeated.
+    void forget_stamps();
     template <class Archive> void serialize(Archive& archive) { archive(values, files, folders); }
 };
 
@@ -92,6 +94,9 @@ public:
     void absorb(const Evidence& evidence);
     void unrepeatable(const std::string& why);
     void disturbed(const std::string& path);
+    [[nodiscard]] const std::string& why_unrepeatable() const { return rest_.unrepeatable; }
+    /// Drops all that was seen in this folder.
+    void forget(const std::string& folder);
 
     [[nodiscard]] Evidence evidence() const;
 
@@ -115,6 +120,7 @@ private:
 struct Standing {
     std::string change{};                ///< Empty if the evidence holds.
     std::optional<Evidence> restamped{}; ///< It holds, and would be quicker to check in this form.
+    Digest seen{};                       ///< What the changed value or file is now.
 };
 Standing standing_of(const Evidence& evidence, const Scene& scene);
 

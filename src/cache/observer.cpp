@@ -23,6 +23,15 @@ Digest Evidence::identity() const {
     return key.digest();
 }
 
+void Evidence::forget_stamps() {
+    const auto forget = [](auto& fact) {
+        fact.settled = false;
+        fact.stamp = {};
+    };
+    std::ranges::for_each(files, forget);
+    std::ranges::for_each(folders, forget);
+}
+
 std::string Observer::value(const std::string& name) {
     std::string text = scene_.value(name);
     rest_.values.emplace(name, digest_of(text));
@@ -175,6 +184,15 @@ void Observer::unrepeatable(const std::string& why) {
 void Observer::disturbed(const std::string& path) {
     unrepeatable(path + " changed during the build");
     rest_.disturbed = true;
+}
+
+void Observer::forget(const std::string& folder) {
+    const auto inside = [&](const auto& entry) {
+        const std::string& path = entry.first;
+        return below(folder, path) && (!contains(path, "/../") || below(real_path(folder), real_path(path)));
+    };
+    std::erase_if(files_, inside);
+    std::erase_if(folders_, inside);
 }
 
 Evidence Observer::evidence() const {

@@ -19,8 +19,8 @@ public:
 
     Standing run() {
         for (const auto& [name, digest] : evidence_.values) {
-            if (digest_of(scene_.value(name)) != digest) {
-                return {describe_value(name) + " changed"};
+            if (const Digest current = digest_of(scene_.value(name)); current != digest) {
+                return {describe_value(name) + " changed", {}, current};
             }
         }
         std::vector<const FileFact*> files;
@@ -28,7 +28,7 @@ public:
         for (const FileFact& fact : evidence_.files) {
             if (!holds_by_stamp(fact)) {
                 if (std::string change = look_again(fact); !change.empty()) {
-                    return {std::move(change)};
+                    return {std::move(change), {}, last_read_};
                 }
                 files.push_back(&fact);
             }
@@ -72,6 +72,7 @@ private:
             improved_ = improved_ || current.settled;
             return "";
         }
+        last_read_ = current.digest;
         return scene_.locate(fact.path) + (stamper_(fact.path).exists() ? " changed" : " is gone");
     }
 
@@ -144,6 +145,7 @@ private:
     mutable Stamper stamper_{scene_.root};
     Time start_ = now();
     bool improved_ = false;
+    Digest last_read_;
 };
 
 } // namespace

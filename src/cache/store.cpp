@@ -10,15 +10,19 @@ constexpr std::size_t checksum_size = 32;
 
 } // namespace
 
-Store::Store(std::string folder, bool shared)
-    : folder_(std::move(folder)), top_(path_in(folder_, "kbuild-v1")), shared_(shared) {}
+Store::Store(std::string folder, Access access)
+    : folder_(std::move(folder)), top_(path_in(folder_, "kbuild-v1")), shared_(access == Access::shared),
+      read_only_(access == Access::read_only) {}
 
 std::string Store::objection() const {
     if (forbids_code(top_)) {
         return "it is on a noexec mount";
     }
     for (const std::string* path : {&folder_, &top_}) {
-        if (std::string reason = shared_ ? "" : distrust_of(*path); !reason.empty()) {
+        if (read_only_ && is_open_to_all(*path)) {
+            return "every user can write to it";
+        }
+        if (std::string reason = shared_ || read_only_ ? "" : distrust_of(*path); !reason.empty()) {
             return reason + "; set cache.trusted = true if all who can write there are trusted";
         }
     }
@@ -99,6 +103,9 @@ std::string Store::publish(const std::string& file, const Digest& digest) const 
 }
 
 void Store::set_aside(const std::string& path) const {
+    if (read_only_) {
+        return;
+    }
     const Work aside(top_ + "/work/" + work_prefix() + std::to_string(host::process_id()) + "-" + random_name());
     move_file(path, aside.path());
 }
@@ -109,26 +116,31 @@ std::string Store::tree(const Tree& files) const {
         key.add(name).add(text);
     }
     // The outer folder's time says when it was last used. The inner one's must not move: evidence holds its stamp.
-    const std::string outer = top_ + "/trees/" + key.digest().hex();
-    std::string inner = outer + "/include";
+    const std::string outer = path_in(trees_folder(), key.digest().hex());
+    place(outer, "include", files);
+    return outer + "/include";
+}
+
+void Store::place(const std::string& folder, const std::string& inner, const Tree& files) const {
     const auto intact = [&] {
-        return std::ranges::all_of(
-            files, [&](const auto& file) { return try_read(path_in(inner, file.first)) == file.second; });
+        return std::ranges::all_of(files, [&](const auto& file) {
+            return try_read(path_in(path_in(folder, inner), file.first)) == file.second;
+        });
     };
     for (int attempt = 0; attempt < 3 && !intact(); ++attempt) {
         const Work draft = work();
         for (const auto& [name, text] : files) {
-            const std::string path = path_in(draft.path() + "/include", name);
+            const std::string path = path_in(path_in(draft.path(), inner), name);
             make_folders(parent_of(path), shared_);
             write_file(path, text);
             account(text.size());
         }
-        if (!move_file(draft.path(), outer) && !intact()) {
-            set_aside(outer);
+        make_folders(parent_of(folder), shared_);
+        if (!move_file(draft.path(), folder) && !intact()) {
+            set_aside(folder);
         }
     }
-    touch(outer);
-    return inner;
+    touch(folder);
 }
 
 std::string Store::work_prefix() { return digest_of(host::process_space()).hex() + "-"; }

@@ -3,6 +3,7 @@
 //   kbuild-v1/records/REQUEST/NAME   what one build saw, and the blob that it gave
 //             blobs/DIGEST.SUFFIX    objects, modules, precompiled headers and the worker
 //             trees/DIGEST/          in-memory headers, written out for compilers
+//             bundles/CHECKSUM/      unpacked bundles, which only `clear` removes: see cache/bundle.hpp
 //             work/, logs/, locks/   builds under way, failed ones, and who is building what
 //             ledger                 one byte for every 4 KB written, so a stat tells when to trim
 #pragma once
@@ -37,10 +38,18 @@ struct StoredRecord {
 
 class Store {
 public:
-    /// With `shared`, what it writes is as open to others as the umask allows.
-    Store(std::string folder, bool shared);
+    enum class Access {
+        own,
+        shared,    ///< Others may write to it, and what it writes is as open to them as the umask allows.
+        read_only, ///< A tier that the profile names, and whose owner it thereby trusts.
+    };
+    Store(std::string folder, Access access);
+
+    [[nodiscard]] bool is_read_only() const { return read_only_; }
 
     [[nodiscard]] const std::string& folder() const { return folder_; }
+    /// Under which all that kbuild writes lies.
+    [[nodiscard]] const std::string& top() const { return top_; }
     /// Why code must not or cannot be loaded from here, if that is so.
     [[nodiscard]] std::string objection() const;
     /// Makes the folders. Returns why nothing can be written, if that is so.
@@ -60,6 +69,10 @@ public:
 
     /// The folder that holds exactly these files.
     [[nodiscard]] std::string tree(const Tree& files) const;
+    [[nodiscard]] std::string trees_folder() const { return top_ + "/trees"; }
+    [[nodiscard]] std::string bundles_folder() const { return top_ + "/bundles"; }
+    /// Makes `folder` hold exactly these files, under `inner`. It appears whole.
+    void place(const std::string& folder, const std::string& inner, const Tree& files) const;
     [[nodiscard]] Work work() const;
     /// A new folder that stays until it is evicted.
     [[nodiscard]] std::string log_folder() const;
@@ -70,6 +83,7 @@ public:
     [[nodiscard]] std::uint64_t bytes_written() const;
     /// Evicts down to `bytes`, but not the blob `spared`.
     void trim(std::uint64_t bytes, const std::string& spared = {}) const;
+    void remove_bundles() const;
     /// Removes the work folders of builders that died.
     void collect_leftovers() const;
 
@@ -85,6 +99,7 @@ private:
     std::string folder_;
     std::string top_;
     bool shared_;
+    bool read_only_;
 };
 
 } // namespace kbuild

@@ -7,15 +7,22 @@
 namespace kbuild::cli {
 namespace {
 
-std::string repeat_command(const Invocation& invocation, const Verdict& verdict, const VerifyOptions& options) {
+std::string repeat_command(Invocation& invocation, const Verdict& verdict, const VerifyOptions& options) {
     Words words{"kbuild", options.bench ? "bench" : "verify", verdict.input, "--device", verdict.device};
     append(words, options.bench ? Words{} : Words{"--seed", std::to_string(options.seed)});
     append(words, verdict.failed_case.empty() ? Words{} : Words{"--case", verdict.failed_case});
     append(words, options.full ? Words{"--full"} : Words{});
+    append(words, invocation.has("no-compile") ? Words{"--no-compile"} : Words{});
     for (const std::string name : {"timeout", "profile"}) {
         append(words, invocation.has(name) ? Words{"--" + name, invocation.text(name)} : Words{});
     }
     Words settings = invocation.all("set");
+    for (const Setting& shown : invocation.session().settings()) {
+        std::erase_if(settings, [&](const std::string& setting) {
+            const std::string key = join(split(setting.substr(0, setting.find('=')), " \"'"), "");
+            return contains(shown.value, "(hidden)") && (shown.key + ".").starts_with(key + ".");
+        });
+    }
     append(settings, verdict.settings);
     for (const std::string& setting : settings) {
         append(words, {"--set", setting});

@@ -21,6 +21,8 @@ std::string dump_list(const char* key, const std::vector<Item>& items, Convert c
     return dump({{key, list}});
 }
 
+const char* kind_name(Kind kind) { return kind == Kind::shared ? "shared" : "device"; }
+
 bool is_launched(const std::vector<NodeResult>& results) { return !results.empty() && results.front().rank.index >= 0; }
 
 void tag(Json& fields, const Rank& rank) {
@@ -97,7 +99,7 @@ std::string to_json(const ErrorDetails& error, const Rank* rank) {
 std::string to_json(const std::vector<Artifact>& modules) {
     return dump_list("modules", modules, [](const Artifact& one) {
         return Json{{"name", one.name},         {"artifact", one.path.string()},
-                    {"cached", one.cached},     {"kind", one.kind == Kind::shared ? "shared" : "device"},
+                    {"cached", one.cached},     {"kind", kind_name(one.kind)},
                     {"compiler", one.compiler}, {"digest", one.digest},
                     {"reasons", one.reasons},   {"warnings", one.warnings}};
     });
@@ -178,7 +180,21 @@ std::string to_json(const CacheUsage& usage) {
                  {"bytes", usage.bytes},
                  {"max_bytes", usage.max_bytes},
                  {"records", usage.records},
-                 {"files", usage.files}});
+                 {"files", usage.files},
+                 {"bundles", usage.bundles}});
+}
+
+std::string to_json(const std::string& bundle, const std::vector<BundledModule>& modules) {
+    Json list = Json::array();
+    for (const BundledModule& one : modules) {
+        list.push_back({{"name", one.name},
+                        {"kind", kind_name(one.kind)},
+                        {"compiler", one.compiler},
+                        {"cpu", one.cpu},
+                        {"gpus", one.gpus},
+                        {"bytes", one.bytes}});
+    }
+    return dump({{"bundle", bundle}, {"modules", list}});
 }
 
 std::string fields_to_json(const std::map<std::string, std::string>& fields) { return dump(fields); }

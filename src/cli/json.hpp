@@ -3,6 +3,8 @@
 
 #include "cli/fleet.hpp"
 
+#include <kbuild/bundle.hpp>
+
 namespace kbuild::cli {
 
 std::string to_json(const ErrorDetails& error, const Rank* rank = nullptr);
@@ -17,6 +19,7 @@ std::string to_json(const std::vector<Finding>& findings);
 std::string to_json(const std::vector<Setting>& settings);
 std::string to_json(const LibraryFlags& flags);
 std::string to_json(const CacheUsage& usage);
+std::string to_json(const std::string& bundle, const std::vector<BundledModule>& modules);
 std::string fields_to_json(const std::map<std::string, std::string>& fields);
 
 /// Adds the results of each document in `text`. Those that name no host get `name`. False if it ends in anything else.

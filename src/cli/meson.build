@@ -7,6 +7,7 @@ command_sources = files(
   'flags.cpp',
   'fleet.cpp',
   'generate.cpp',
+  'inputs.cpp',
   'invocation.cpp',
   'json.cpp',
   'main.cpp',

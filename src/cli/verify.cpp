@@ -54,6 +54,7 @@ Verb verify_verb() {
                                 {"case", "TEXT", "run only the cases whose names hold this text"},
                                 {"seed", "N", "seed the random inputs (default 1)"},
                                 {"timeout", "SECONDS", "the limit for each case (default 60; 600 with --full)"},
+                                {"no-compile", nullptr, "fail unless the cache or a bundle holds each module"},
                                 {"junit", "FILE", "also write the results there as JUnit XML"}}),
             run_verify};
 }

@@ -37,9 +37,10 @@ struct Node {
     [[noreturn]] void fail(const std::string& message, const std::string& help = {}) const;
 };
 
-/// `name` is shown in errors. Throws on bad syntax.
-Node parse_document(std::string_view text, const std::string& name, const std::string& base);
-Node read_document(const std::string& path);
+/// `name` is shown in errors. Throws on bad syntax. With `holds_secrets`, no error quotes a line that may hold one.
+Node parse_document(std::string_view text, const std::string& name, const std::string& base,
+                    bool holds_secrets = false);
+Node read_document(const std::string& path, bool holds_secrets = false);
 std::string toml_string(const std::string& text);
 
 /// What a key may hold.

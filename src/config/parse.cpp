@@ -1,6 +1,7 @@
 // The only user of toml++.
 #include "base/files.hpp"
 #include "config/document.hpp"
+#include "config/secrets.hpp"
 
 #define TOML_HEADER_ONLY 1
 #undef TOML_SHARED_LIB
@@ -16,11 +17,19 @@ constexpr std::size_t most_key_parts = 2000;
 
 class Converter {
 public:
-    Converter(std::string_view text, const std::string& name, const std::string& base) : name_(name), base_(base) {
+    Converter(std::string_view text, const std::string& name, const std::string& base, bool holds_secrets)
+        : name_(name), base_(base) {
         text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
         for (std::size_t first = 0; first <= text.size(); first += lines_.back().size() + 1) {
             lines_.push_back(text.substr(first, text.find('\n', first) - first));
         }
+        secret_ = holds_secrets ? secret_lines(lines_) : std::vector(lines_.size(), false);
+    }
+
+    /// Each value holds its line, so a huge line is left out.
+    [[nodiscard]] std::string line(std::size_t number) const {
+        const bool known = number >= 1 && number <= lines_.size() && lines_[number - 1].size() <= 1000;
+        return known ? replace_all(std::string(lines_[number - 1]), "\r", "") : "";
     }
 
     [[nodiscard]] Location locate(const toml::source_region& region) const {
@@ -28,11 +37,12 @@ public:
         if (region.end.line == region.begin.line && region.end.column > region.begin.column) {
             where.width = region.end.column - region.begin.column;
         }
-        // Each value holds its line, so a huge line is left out.
-        if (where.line >= 1 && where.line <= lines_.size() && lines_[where.line - 1].size() <= 1000) {
-            where.text = replace_all(std::string(lines_[where.line - 1]), "\r", "");
-        }
+        where.text = is_secret(where.line) ? "" : line(where.line);
         return where;
+    }
+
+    [[nodiscard]] bool is_secret(std::size_t number) const {
+        return number >= 1 && number <= secret_.size() && secret_[number - 1];
     }
 
     [[nodiscard]] Node convert(const toml::node& value) const {
@@ -73,6 +83,7 @@ private:
     const std::string& name_;
     const std::string& base_;
     std::vector<std::string_view> lines_;
+    std::vector<bool> secret_;
 };
 
 /// toml++ limits nested values, but not the parts of a dotted key, which it frees by recursion.
@@ -110,28 +121,33 @@ std::string remedy(std::string_view problem, const std::string& line) {
 
 } // namespace
 
-Node parse_document(std::string_view text, const std::string& name, const std::string& base) {
+Node parse_document(std::string_view text, const std::string& name, const std::string& base, bool holds_secrets) {
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || has(text.substr(0, 2), '\0')) {
         throw Error(Fault::usage, name + " is UTF-16, and TOML must be UTF-8", "save the file as UTF-8");
     }
     if (nests_too_deeply(text)) {
         throw Error(Fault::usage, name + " has a key with over " + std::to_string(most_key_parts) + " parts");
     }
-    const Converter converter(text, name, base);
+    const Converter converter(text, name, base, holds_secrets);
     try {
         return converter.convert(toml::parse(text));
     } catch (const toml::parse_error& error) {
         const Location where = converter.locate(error.source());
-        throw Error(Fault::usage, "invalid TOML: " + std::string(error.description()),
-                    remedy(error.description(), where.text), where);
+        // toml++ puts what it could not read in single quotes.
+        const std::string problem(error.description());
+        throw Error(Fault::usage,
+                    "invalid TOML: " + (converter.is_secret(where.line) ? problem.substr(0, problem.find('\'')) +
+                                                                              (contains(problem, "'") ? "(hidden)" : "")
+                                                                        : problem),
+                    remedy(problem, converter.line(where.line)), where);
     }
 }
 
-Node read_document(const std::string& path) {
+Node read_document(const std::string& path, bool holds_secrets) {
     if (stamp_of(path).size > most_bytes) {
         throw Error(Fault::usage, path + " is over 4 MB, the limit for a TOML file");
     }
-    return parse_document(read_file(path), path, parent_of(absolute_path(path)));
+    return parse_document(read_file(path), path, parent_of(absolute_path(path)), holds_secrets);
 }
 
 std::string toml_string(const std::string& text) {

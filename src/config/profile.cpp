@@ -3,6 +3,7 @@
 #include "base/bundled.hpp"
 #include "base/files.hpp"
 #include "config/library_file.hpp"
+#include "config/secrets.hpp"
 
 #include <charconv>
 
@@ -23,6 +24,7 @@ const Schema& profile_schema() {
             {"compiler.device", Shape::text},
             {"compiler.crt", Shape::text, {"dynamic", "static"}},
             {"compiler.precompile", Shape::boolean},
+            {"compiler.launcher", Shape::command},
             {"target.os", Shape::text, {"linux", "macos", "windows"}},
             {"target.runner", Shape::command},
             {"target.worker", Shape::path},
@@ -34,6 +36,12 @@ const Schema& profile_schema() {
             {"cache.dir", Shape::path},
             {"cache.max_size", Shape::scalar},
             {"cache.trusted", Shape::boolean},
+            {"cache.read_only", Shape::paths},
+            {"cache.shared.url", Shape::text},
+            {"cache.shared.key", Shape::text},
+            {"cache.shared.password", Shape::text},
+            {"cache.shared.timeout", Shape::scalar},
+            {"cache.shared.wait", Shape::scalar},
             {"search.c", Shape::texts},
             {"search.cxx", Shape::texts},
             {"search.cuda_roots", Shape::paths},
@@ -65,6 +73,9 @@ constexpr std::pair<std::string_view, const char*> usual_variables[] = {
     {"target.gpus", "CUDAARCHS"},
     {"target.gpus", "TORCH_CUDA_ARCH_LIST"},
     {"cache.dir", "KBUILD_CACHE_DIR"},
+    {"cache.read_only", "KBUILD_CACHE_READ_ONLY"},
+    {"cache.shared.key", "KBUILD_CACHE_KEY"},
+    {"cache.shared.password", "KBUILD_CACHE_PASSWORD"},
     {"jobs", "MAX_JOBS"},
 };
 
@@ -72,7 +83,8 @@ constexpr std::pair<std::string_view, const char*> usual_variables[] = {
 Node parse_setting(const std::string& setting) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || trim(setting.substr(0, equals)).empty()) {
-        throw Error(Fault::usage, "the setting " + in_quotes(setting) + " is not KEY=VALUE",
+        const std::string shown = setting.starts_with("cache.shared") ? "cache.shared..." : setting;
+        throw Error(Fault::usage, "the setting " + in_quotes(shown) + " is not KEY=VALUE",
                     "write, say, compiler.cxx=g++");
     }
     const std::string value(trim(setting.substr(equals + 1)));
@@ -86,7 +98,8 @@ Node parse_setting(const std::string& setting) {
     std::optional<Error> failure;
     for (std::size_t index = 0; index < spellings.size(); ++index) {
         try {
-            Node node = parse_document(setting.substr(0, equals) + " = " + spellings[index], "--set", working_folder());
+            Node node =
+                parse_document(setting.substr(0, equals) + " = " + spellings[index], "--set", working_folder(), true);
             validate(node, profile_schema());
             return node;
         } catch (const Error& error) {
@@ -190,7 +203,7 @@ void Profile::load(const std::string& name, const Node& asker) {
                    "remove this `extends`");
     }
     files_.push_back(path);
-    Node document = read_document(path);
+    Node document = read_document(path, true);
     validate(document, profile_schema());
     document.overlay(user_);
     user_ = std::move(document);
@@ -245,6 +258,7 @@ std::vector<Setting> Profile::settings(const ReadVariable& variable) const {
     }
     flatten(bundled(), "", by_key);
     by_key.erase("extends");
+    hide_secrets(by_key);
     std::vector<Setting> settings;
     std::ranges::transform(by_key, std::back_inserter(settings), [](const auto& entry) { return entry.second; });
     return settings;

@@ -241,6 +241,7 @@ ResolvedLibrary resolve_library(Context& context, const LibraryName& wanted, con
             std::set<std::string> cleared;
             Observer aside(context.scene);
             refuse_cycles(context, wanted.name, chain, cleared, aside);
+            return std::optional<Entry>();
         });
     observer.absorb(entry.evidence);
     return unpack<ResolvedLibrary>(entry.payload);

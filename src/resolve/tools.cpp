@@ -105,6 +105,24 @@ Candidate candidate_from(Context& context, const Node& setting, Observer& observ
     return {words_of(context, setting, observer), setting.where};
 }
 
+Strings find_launcher(Context& context, Observer& observer) {
+    const std::optional<Node> setting = context.demanded("compiler.launcher", observer);
+    if (!setting || (setting->text.empty() && setting->items.empty())) {
+        return {};
+    }
+    Strings words = words_of(context, *setting, observer);
+    if (has(context.setting_list("search.launchers", observer), name_of(words.front()))) {
+        setting->fail(name_of(words.front()) + " cannot be the launcher, since it can return a stale object",
+                      "name distcc or icecc; to share results between machines, set cache.shared.url");
+    }
+    const std::string name = std::exchange(words.front(), find_program(context, words.front(), observer));
+    if (words.front().empty()) {
+        throw Error(Fault::failure, "the launcher " + in_quotes(name) + " was not found",
+                    "install it, or remove compiler.launcher", setting->where);
+    }
+    return words;
+}
+
 Identified identify(Context& context, const Candidate& candidate, Language language, Observer& observer) {
     Tool seed{.language = language, .program = find_program(context, candidate.words.front(), observer)};
     if (seed.program.empty()) {

@@ -1,97 +1,164 @@
 #include "base/serial.hpp"
 #include "session/planner.hpp"
-#include "session/state.hpp"
+#include "session/sharing.hpp"
+#include "session/shelf.hpp"
 
 #include "toolchains.hpp"
 
 namespace kbuild {
 namespace {
 
-using Fields = std::map<std::string, Digest>;
+std::vector<GpuTarget> listed_gpus(Context& context, Observer& observer) {
+    const Node setting = context.demanded("target.gpus", observer).value_or(Node{});
+    Strings words{setting.text};
+    std::ranges::transform(setting.items, std::back_inserter(words), &Node::text);
+    return parse_gpu_targets(words, setting.where);
+}
 
 /// An edited source is another request, with no records yet. So each module's last request is kept, to compare with.
 Digest last_request_id(const Request& request) {
     return Key("last request").add(request.root).add(request.name).digest();
 }
 
-Strings differences(const Fields& before, const Fields& after) {
-    Strings changes;
-    for (const auto& [name, digest] : after) {
-        if (const auto old = before.find(name); old == before.end() || old->second != digest) {
-            changes.push_back(name + (old == before.end() ? " is new" : " changed"));
-        }
+GpuDemand gpu_demand(Session::State& state, Context& context, Kind kind, const Purpose& purpose) {
+    Observer unused(context.scene);
+    GpuDemand demand{purpose.to_load ? std::vector<GpuTarget>() : listed_gpus(context, unused)};
+    if (demand.listed.empty()) {
+        demand.present = split(describe_gpus(state, kind, purpose), " ");
+        demand.present.erase(demand.present.begin());
+        demand.driver = state.driver()->gpus().driver;
     }
-    for (const auto& [name, digest] : before) {
-        append(changes, after.contains(name) ? Strings{} : Strings{name + " was removed"});
-    }
-    return changes;
+    std::erase_if(demand.listed, [](const GpuTarget& target) { return target.arch.starts_with("all"); });
+    return demand;
 }
 
-Outcome attempt_build(Session::State& state, const Request& request, const Purpose& purpose, const Cancel& cancel,
-                      bool& lost_file) {
-    const Kind kind = request.spec.kind;
-    Context context(state.workshop, cancel, request.root, [&] { return describe_gpus(state, kind, purpose); });
-    context.check_cancel();
-    const Fields fields = request.fields(context);
-    const Digest id = Key("module").add(pack(fields, purpose.to_load && request.uses(Language::cuda))).digest();
+/// One try at a request: the local cache and its tiers, then bundles, then the shared cache, and then the compilers.
+class Attempt {
+public:
+    Attempt(Session::State& state, const Request& request, const Purpose& purpose, const Cancel& cancel)
+        : state_(state), request_(request), purpose_(purpose),
+          context_(state.workshop, cancel, request.root,
+                   [this] { return describe_gpus(state_, request_.spec.kind, purpose_); }),
+          shelf_(context_) {}
 
-    Strings reasons;
-    const auto explain = [&](const Strings& changes) {
-        context.scene.stamps = std::make_shared<Scene::Stamps>();
+    Outcome run() {
+        context_.check_cancel();
+        fields_ = request_.fields(context_);
+        id_ = Key("module").add(pack(fields_, purpose_.to_load && request_.uses(Language::cuda))).digest();
+        Entry entry;
+        try {
+            entry = context_.cache.remember(
+                id_, context_.scene, [&](Observer& observer) { return make(observer); },
+                [&](const Strings& changes) { return after_miss(changes); });
+        } catch (const Error& error) {
+            if (error.fault() != Fault::failure) {
+                throw;
+            }
+            lost_file = context_.cache.lost_a_file();
+            throw Error(explained(error.details()));
+        }
+        return bundled_ ? std::move(*bundled_) : outcome_of(std::move(entry));
+    }
+
+    bool lost_file = false;
+
+private:
+    std::optional<Entry> after_miss(const Strings& changes) {
+        bundled_ = shelf_.find(
+            request_, fields_, [&] { return gpu_demand(state_, context_, request_.spec.kind, purpose_); },
+            purpose_.unloadable);
+        if (bundled_) {
+            return Entry{};
+        }
+        context_.scene.stamps = std::make_shared<Scene::Stamps>();
         const std::optional<Entry> last =
-            changes.empty() ? context.cache.find(last_request_id(request), context.scene) : std::nullopt;
-        reasons = last ? differences(unpack<Fields>(last->payload), fields) : changes;
-    };
-    const auto make = [&](Observer& observer) {
+            changes.empty() ? context_.cache.find(last_request_id(request_), context_.scene) : std::nullopt;
+        reasons_ = last ? differences(unpack<Fields>(last->payload), fields_) : changes;
+        return std::nullopt;
+    }
+
+    Result make(Observer& observer) {
+        Sharing sharing(context_, id_);
+        if (std::optional<Entry> entry = sharing.fetch()) {
+            observer.absorb(entry->evidence);
+            return std::move(*entry);
+        }
         Outcome made;
         const Built built = try_plans(
-            context, request, [&] { return gpu_needs(state, context, kind, purpose, observer); }, observer,
+            context_, request_, [&] { return gpu_needs(state_, context_, request_.spec.kind, purpose_, observer); },
+            observer,
             [&](const Planned& planned) {
                 const Plan& plan = planned.plan;
                 made.artifact.compiler = plan.tools.rbegin()->second.label();
                 made.exclusive_symbols = planned.exclusive_symbols;
                 made.runs_here = plan.settings.target.os == host::os() && plan.settings.target.arch == host::arch();
-                return run_plan(context, plan, observer);
+                return sharing.run(plan, observer);
             });
-        append_new(reasons, reasons.empty() ? built.reasons : Strings{});
-        append_new(reasons, built.handover.empty() ? Strings{} : Strings{built.handover});
-        context.cache.keep(last_request_id(request), context.scene, {{pack(fields)}});
-        return Result{
+        // What kbuild wrote out for the compilers follows from the rest. Without it the record holds in any cache.
+        observer.forget(context_.cache.writable().top());
+        Result result{
             pack(made.artifact.compiler, built.warnings, built.kernels, made.exclusive_symbols, made.runs_here),
             built.blob};
-    };
+        sharing.offer(result, observer);
+        append_new(reasons_, reasons_.empty() ? built.reasons : Strings{});
+        append_new(reasons_, built.handover.empty() ? Strings{} : Strings{built.handover});
+        context_.cache.keep(last_request_id(request_), context_.scene, {{pack(fields_)}});
+        return result;
+    }
 
-    Entry entry;
-    try {
-        entry = context.cache.remember(id, context.scene, make, explain);
-    } catch (const Error& error) {
-        lost_file = error.fault() == Fault::failure && context.cache.lost_a_file();
-        if (!state.workshop.options.no_compile || error.fault() != Fault::failure) {
-            throw;
-        }
-        throw Error({Fault::failure,
-                     "module " + in_quotes(request.name) + " is not in the cache, and compiling is turned off",
-                     "build it first, with the same settings",
+    /// A failure to find anything that could build the module is the place to say why no bundle served.
+    ErrorDetails explained(ErrorDetails error) {
+        constexpr std::size_t most_shown = 6;
+        Strings misfits = context_.steps_run == 0 && error.log.empty() ? shelf_.explain(request_, fields_) : Strings{};
+        misfits.resize(std::min(misfits.size(), most_shown));
+        if (state_.workshop.options.no_compile) {
+            const std::string because = "because: " + (reasons_.empty() ? error.message : join(reasons_, "; "));
+            error = {Fault::failure,
+                     "module " + in_quotes(request_.name) + " is not in the cache, and compiling is turned off",
+                     misfits.empty() ? "build it first, with the same settings" : "pack it again, for this machine",
                      {},
-                     {"because: " + (reasons.empty() ? error.message() : join(reasons, "; "))}});
-    }
-    Outcome outcome{{request.name, kind, entry.blob.path, entry.blob.digest.hex(), "", context.steps_run == 0}};
-    Artifact& artifact = outcome.artifact;
-    unpack_into(entry.payload, artifact.compiler, artifact.warnings, outcome.kernels, outcome.exclusive_symbols,
-                outcome.runs_here);
-    if (!artifact.cached) {
-        append_new(reasons, entry.evidence.unrepeatable.empty() ? Strings{} : Strings{entry.evidence.unrepeatable});
-        artifact.reasons = reasons.empty() ? Strings{"it is not in the cache"} : reasons;
-    }
-    if (!entry.hit) {
-        const Store& store = context.cache.writable();
-        if (const std::uint64_t limit = context.cache_limit(); store.bytes_written() > limit) {
-            store.trim(limit / 5 * 4, entry.blob.path); // With room to spare, so that the next build need not trim.
+                     misfits.empty() || !reasons_.empty() ? Strings{because} : Strings{}};
         }
+        for (const std::string& misfit : misfits) {
+            error.notes.push_back("bundle: " + misfit);
+        }
+        return error;
     }
-    outcome.evidence = std::move(entry.evidence);
-    return outcome;
-}
+
+    Outcome outcome_of(Entry entry) {
+        Outcome outcome{
+            {request_.name, request_.spec.kind, entry.blob.path, entry.blob.digest.hex(), "", context_.steps_run == 0}};
+        Artifact& artifact = outcome.artifact;
+        unpack_into(entry.payload, artifact.compiler, artifact.warnings, outcome.kernels, outcome.exclusive_symbols,
+                    outcome.runs_here);
+        if (!artifact.cached) {
+            append_new(reasons_,
+                       entry.evidence.unrepeatable.empty() ? Strings{} : Strings{entry.evidence.unrepeatable});
+            for (const std::string& misfit : shelf_.misfits()) {
+                reasons_.push_back("a bundle does not serve: " + misfit);
+            }
+            artifact.reasons = reasons_.empty() ? Strings{"it is not in the cache"} : reasons_;
+        }
+        if (!entry.hit) {
+            const Store& store = context_.cache.writable();
+            if (const std::uint64_t limit = context_.cache_limit(); store.bytes_written() > limit) {
+                store.trim(limit / 5 * 4, entry.blob.path); // With room to spare, so that the next build need not trim.
+            }
+        }
+        outcome.evidence = std::move(entry.evidence);
+        return outcome;
+    }
+
+    Session::State& state_;
+    const Request& request_;
+    const Purpose& purpose_;
+    Context context_;
+    Shelf shelf_;
+    Fields fields_;
+    Digest id_;
+    Strings reasons_;
+    std::optional<Outcome> bundled_;
+};
 
 /// Another process may evict a file between its look-up and its use. That is only a miss, found late.
 constexpr int most_attempts = 8;
@@ -112,12 +179,7 @@ std::string describe_gpus(Session::State& state, Kind kind, const Purpose& purpo
 }
 
 GpuNeeds gpu_needs(Session::State& state, Context& context, Kind kind, const Purpose& purpose, Observer& observer) {
-    std::vector<GpuTarget> listed;
-    if (const std::optional<Node> setting = context.demanded("target.gpus", observer)) {
-        Strings words{setting->text};
-        std::ranges::transform(setting->items, std::back_inserter(words), &Node::text);
-        listed = parse_gpu_targets(words, setting->where);
-    }
+    const std::vector<GpuTarget> listed = listed_gpus(context, observer);
     if (!purpose.to_load && !listed.empty()) {
         return {listed};
     }
@@ -144,19 +206,23 @@ Outcome build_module(Session::State& state, const Spec& spec, const Purpose& pur
         return {state.build_elsewhere(spec)};
     }
     const Request request(spec);
-    for (int attempt = 1;; ++attempt) {
-        bool lost_file = false;
+    for (int number = 1;; ++number) {
+        Attempt attempt(state, request, purpose, cancel);
         try {
-            return attempt_build(state, request, purpose, cancel, lost_file);
+            Outcome outcome = attempt.run();
+            if (state.on_built) {
+                state.on_built(spec);
+            }
+            return outcome;
         } catch (const Error&) {
-            if (!lost_file || attempt == most_attempts) {
+            if (!attempt.lost_file || number == most_attempts) {
                 throw;
             }
         }
     }
 }
 
-void use_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel,
+void use_module(Session::State& state, const Spec& spec, Purpose purpose, const Cancel& cancel,
                 const std::function<void(Outcome&)>& use) {
     for (int attempt = 1;; ++attempt) {
         Outcome outcome = build_module(state, spec, purpose, cancel);
@@ -165,9 +231,15 @@ void use_module(Session::State& state, const Spec& spec, const Purpose& purpose,
         try {
             use(outcome);
             return;
-        } catch (const Error&) {
-            if ((before.exists() && stamp_of(path) == before) || attempt == most_attempts) {
+        } catch (const Error& error) {
+            const bool intact = before.exists() && stamp_of(path) == before;
+            // A bundle's module may need a library, or a version of one, that this machine lacks.
+            const bool foreign = outcome.from_bundle && purpose.to_load;
+            if ((intact && !foreign) || attempt == most_attempts) {
                 throw;
+            }
+            if (intact) {
+                purpose.unloadable[outcome.artifact.digest] = error.message();
             }
         }
     }

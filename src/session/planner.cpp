@@ -77,6 +77,7 @@ Planned make_plan(Context& context, const Request& request, const CudaChoice& cu
     planned.exclusive_symbols = use_libraries(context, libraries_of(request, cuda.tool ? cuda.tool->compiler : nullptr),
                                               user, settings.usage, observer);
     plan.precompile = context.setting("compiler.precompile", observer).value_or(Node{}).text != "false";
+    plan.launcher = spec.kind == Kind::shared ? find_launcher(context, observer) : Strings{};
     return planned;
 }
 

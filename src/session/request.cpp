@@ -142,7 +142,20 @@ Location Request::origin(const std::string& text) const {
 
 bool Request::uses(Language language) const { return std::ranges::count(units, language, &Unit::language) > 0; }
 
-std::map<std::string, Digest> Request::fields(Context& context) const {
+Strings differences(const Fields& before, const Fields& after) {
+    Strings changes;
+    for (const auto& [name, digest] : after) {
+        if (const auto old = before.find(name); old == before.end() || old->second != digest) {
+            changes.push_back(name + (old == before.end() ? " is new" : " changed"));
+        }
+    }
+    for (const auto& [name, digest] : before) {
+        append(changes, after.contains(name) ? Strings{} : Strings{name + " was removed"});
+    }
+    return changes;
+}
+
+Fields Request::fields(Context& context) const {
     std::map<std::string, Digest> all;
     Key order("sources");
     for (const Unit& unit : units) {
@@ -172,7 +185,11 @@ std::map<std::string, Digest> Request::fields(Context& context) const {
     all["the language standard"] = digest_of(pack(spec.standard, spec.c_standard));
     all["a code generation setting"] = digest_of(
         pack(spec.kind, spec.optimize, spec.debug, spec.fast_math, spec.exact_math, spec.relocatable_device_code));
-    return all;
+    Fields fields;
+    for (const auto& [part, digest] : all) {
+        fields.emplace_hint(fields.end(), part, digest.hex());
+    }
+    return fields;
 }
 
 void Request::validate_files() const {

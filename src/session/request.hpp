@@ -5,13 +5,19 @@
 
 namespace kbuild {
 
+/// The parts of a request by name, each as a digest in hexadecimal.
+using Fields = std::map<std::string, std::string>;
+/// "axpy.cpp changed", and so on.
+Strings differences(const Fields& before, const Fields& after);
+
 class Request {
 public:
     /// Throws if the Spec is invalid. Whether its files exist is left to `validate_files`.
     explicit Request(const Spec& given);
 
     /// Each part of what was asked, under a name fit for `--explain`. Together they are the request's id.
-    [[nodiscard]] std::map<std::string, Digest> fields(Context& context) const;
+    /// Bundles store them, so a request must keep its fields from release to release.
+    [[nodiscard]] Fields fields(Context& context) const;
     void validate_files() const;
     [[nodiscard]] bool uses(Language language) const;
     [[nodiscard]] Location origin(const std::string& text) const;

@@ -46,6 +46,16 @@ std::shared_ptr<const Module::Code> Session::State::code_of(const Artifact& arti
 
 Session::Session(Options options) : state_(std::make_shared<State>(std::move(options))) {}
 
+Session copy_of(const Session& session, const Strings& settings) {
+    Options options = session.state()->workshop.options;
+    options.profile = session.state()->workshop.profile.choice();
+    options.on_event = [session](const Event& event) { session.state()->workshop.tell(event.type, event.text); };
+    append(options.settings, settings);
+    Session copy(std::move(options));
+    copy.state()->on_built = session.state()->on_built;
+    return copy;
+}
+
 Spec Session::read_spec(const std::string& input) const {
     return read_module(input, [&] {
         Context context(state_->workshop, {}, "/");
@@ -172,6 +182,9 @@ CacheUsage Session::cache_usage() const {
 
 void Session::trim_cache(std::optional<std::uint64_t> bytes) const {
     Context context(state_->workshop, {}, "/");
+    if (bytes == 0U) {
+        context.cache.configured().remove_bundles();
+    }
     context.cache.configured().trim(bytes.value_or(context.cache_limit()));
 }
 

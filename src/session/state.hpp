@@ -20,6 +20,8 @@ struct Session::State {
     /// Set in a worker that runs on another system: see verify/errands.hpp.
     std::function<Artifact(const Spec&)> build_elsewhere;
     std::function<LibraryFlags(const Strings&)> flags_elsewhere;
+    /// Hears of each module that this Session, or a worker of its, has obtained.
+    std::function<void(const Spec&)> on_built;
 
 private:
     std::once_flag driver_opened_;
@@ -31,7 +33,8 @@ private:
 /// Whom a module is built for.
 struct Purpose {
     bool to_load = false;
-    std::optional<Gpu> gpu{}; ///< For a device module; default: the calling thread's.
+    std::optional<Gpu> gpu{};                        ///< For a device module; default: the calling thread's.
+    std::map<std::string, std::string> unloadable{}; ///< Bundles' files, by digest, that failed to load, and why.
 };
 
 struct Outcome {
@@ -40,12 +43,20 @@ struct Outcome {
     std::map<std::string, std::string> exclusive_symbols{};
     bool runs_here = true;
     Evidence evidence{};
+    bool from_bundle = false;
 };
+
+/// A Session of its own, with more settings.
+Session copy_of(const Session& session, const Strings& settings);
+inline Session with_settings(const Session& session, const Strings& settings) {
+    return settings.empty() ? session : copy_of(session, settings);
+}
 
 /// The whole road from a Spec to a file in the cache.
 Outcome build_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel);
-/// Builds, and calls `use`. If that fails because the file has gone, builds again.
-void use_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel,
+/// Builds, and calls `use`. If that fails because the file has gone, or is a bundle's that cannot be loaded, tries
+/// again.
+void use_module(Session::State& state, const Spec& spec, Purpose purpose, const Cancel& cancel,
                 const std::function<void(Outcome&)>& use);
 Module load_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel);
 

@@ -198,6 +198,21 @@ Finding cache_finding(const Session& session) {
     return finding;
 }
 
+std::vector<Finding> shared_findings(const Session& session) {
+    const Context context(session.state()->workshop, {}, "/");
+    const std::optional<SharedSettings> settings = shared_settings(context.workshop.profile, context.variables());
+    if (!settings) {
+        return {};
+    }
+    const std::string problem = shared_problem(*settings, context.cache);
+    return {{"cache",
+             "shared",
+             problem.empty() ? State::works : State::failed,
+             settings->label() + (problem.empty() ? "" : ": " + problem),
+             {},
+             problem.empty() ? "" : "builds go on without it; mend it, or remove cache.shared.url"}};
+}
+
 } // namespace
 
 std::vector<Finding> examine(const Session& session, const Strings& demands) {
@@ -242,6 +257,7 @@ std::vector<Finding> examine(const Session& session, const Strings& demands) {
         std::ranges::move(opencl_findings(session), std::back_inserter(findings));
     }
     findings.push_back(cache_finding(session));
+    std::ranges::move(shared_findings(session), std::back_inserter(findings));
     findings.insert(findings.begin(),
                     {"profile", host::name(), State::works,
                      profile.files().empty() ? "none; everything is detected" : join(profile.files(), ", extending ")});

@@ -34,17 +34,33 @@ struct Answer {
     }
 };
 
+std::string pack_errand(const std::string& answer, const Spec& spec) {
+    Errand errand{answer, spec, spec.folder.string()};
+    for (const std::filesystem::path& path : spec.include_dirs) {
+        errand.include_dirs.push_back(path.string());
+    }
+    return pack(errand);
+}
+
+Errand unpack_errand(const Message& message) {
+    auto errand = unpack<Errand>(message.text);
+    errand.spec.folder = errand.folder;
+    errand.spec.include_dirs.assign(errand.include_dirs.begin(), errand.include_dirs.end());
+    return errand;
+}
+
 } // namespace
+
+Message built_message(const Spec& spec) { return {Message::Type::built, pack_errand("", spec)}; }
+
+Spec spec_in(const Message& message) { return unpack_errand(message).spec; }
 
 void send_errands(const Session& session, const std::string& folder, const std::function<void(const Message&)>& send) {
     const auto ask = [folder, send, cancel = session.state()->workshop.options.cancel](const Spec& spec) {
-        Errand errand{random_name(), spec, spec.folder.string()};
-        for (const std::filesystem::path& path : spec.include_dirs) {
-            errand.include_dirs.push_back(path.string());
-        }
-        send({Message::Type::errand, pack(errand)});
+        const std::string name = random_name();
+        send({Message::Type::errand, pack_errand(name, spec)});
         std::optional<std::string> bytes;
-        while (!(bytes = try_read(path_in(folder, errand.answer)))) {
+        while (!(bytes = try_read(path_in(folder, name)))) {
             // The folder goes when the parent gives up, and an emulator may not pass its signal on.
             if (cancel.requested() || !stamp_of(folder).exists()) {
                 throw Error(Fault::cancelled, "cancelled");
@@ -62,10 +78,8 @@ void send_errands(const Session& session, const std::string& folder, const std::
 }
 
 void run_errand(const Session& session, const std::string& folder, const Message& message) {
-    auto errand = unpack<Errand>(message.text);
-    Spec& spec = errand.spec;
-    spec.folder = errand.folder;
-    spec.include_dirs.assign(errand.include_dirs.begin(), errand.include_dirs.end());
+    const Errand errand = unpack_errand(message);
+    const Spec& spec = errand.spec;
     Answer answer;
     try {
         if (spec.sources.empty()) {

@@ -11,4 +11,8 @@ void send_errands(const Session& session, const std::string& folder, const std::
 /// The parent's side: does what a message of the type `errand` asks for.
 void run_errand(const Session& session, const std::string& folder, const Message& message);
 
+/// A message of the type `built`, and the Spec in one.
+Message built_message(const Spec& spec);
+Spec spec_in(const Message& message);
+
 } // namespace kbuild

@@ -8,7 +8,7 @@
 namespace kbuild {
 
 /// A worker for another system is built apart, and may be of another release. Raise this with any change here.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 struct CheckJob {
     // For the worker's own Session.
@@ -33,15 +33,16 @@ struct CheckJob {
 
     Strings worker{};     ///< The words that start it. Empty: nothing here can run the module.
     bool errands = false; ///< It runs on another system, and asks its parent for builds.
+    bool report_builds = false;
 
     template <class Archive> void serialize(Archive& archive) {
         archive(profile, settings, jobs, no_compile, libraries, suite, name, kind, module, kernels, check, gpu, full,
-                bench, seed, only_case, errands);
+                bench, seed, only_case, errands, report_builds);
     }
 };
 
 struct Message {
-    enum class Type { building, loaded, note, began, passed, failed, timed, errand, finished };
+    enum class Type { building, loaded, note, began, passed, failed, timed, errand, built, finished };
 
     Type type = Type::note;
     std::string text{};

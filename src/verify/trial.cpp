@@ -86,6 +86,9 @@ private:
         case Message::Type::errand:
             run_errand(session_, folder_, message);
             break;
+        case Message::Type::built:
+            session_.state()->on_built(spec_in(message));
+            break;
         case Message::Type::finished:
             finished_ = true;
         }
@@ -119,17 +122,6 @@ void send_abroad(Context& context, const std::optional<Tool>& tool, CheckJob& jo
 
 } // namespace
 
-Session with_settings(const Session& session, const Strings& settings) {
-    if (settings.empty()) {
-        return session;
-    }
-    Options options = session.state()->workshop.options;
-    options.profile = session.state()->workshop.profile.choice();
-    options.on_event = [session](const Event& event) { session.state()->workshop.tell(event.type, event.text); };
-    append(options.settings, settings);
-    return Session(std::move(options));
-}
-
 bool runs_on_gpu(const Spec& spec) {
     const auto is_cuda = [](const Source& source) { return language_of(source.name) == Language::cuda; };
     return std::ranges::any_of(spec.sources, is_cuda) || (spec.check && is_cuda(*spec.check)) ||
@@ -150,6 +142,7 @@ Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions
     job.seed = options.seed;
     job.only_case = options.only_case;
     job.worker = {worker_program};
+    job.report_builds = state.on_built != nullptr;
     Context context(state.workshop, {}, "/");
     Observer observer(context.scene);
     if (trial.spec == nullptr) {
@@ -173,6 +166,7 @@ Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions
         runs_here = outcome.runs_here;
         job.kernels = std::move(outcome.kernels);
         prepared.compiler = outcome.artifact.compiler;
+        prepared.from_bundle = outcome.from_bundle;
         prepared.evidence = std::move(outcome.evidence);
     });
     if (!runs_here) {
@@ -188,10 +182,13 @@ void judge(const Session& session, const CheckJob& job, const VerifyOptions& opt
     }
     Context context(session.state()->workshop, {}, "/");
     const Work work = context.cache.writable().work();
-    write_file(work.path() + "/job", pack(protocol_version, job));
-    Listener listener(session, work.path(), static_cast<Time>(std::min(options.time_limit, 1e9) * second), verdict);
+    // The job holds the Session's settings, and so perhaps a secret.
+    const std::string folder = work.path() + "/private";
+    make_private_folder(folder);
+    write_file(folder + "/job", pack(protocol_version, job));
+    Listener listener(session, folder, static_cast<Time>(std::min(options.time_limit, 1e9) * second), verdict);
     Command command{job.worker};
-    append(command.argv, {"check", work.path() + "/job"});
+    append(command.argv, {"check", folder + "/job"});
     const Output output = context.run(command, {.deadline = [&] { return listener.deadline; },
                                                 .on_output = [&](std::string_view bytes) { listener.hear(bytes); }});
     listener.conclude(output);

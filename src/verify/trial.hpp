@@ -13,14 +13,12 @@ struct Trial {
     Verdict verdict{}; ///< Its labels and settings are filled in beforehand.
 };
 
-/// The same Session, with more settings.
-Session with_settings(const Session& session, const Strings& settings);
-
 /// Builds the module and its check, for the worker to load.
 struct Prepared {
     CheckJob job;
     std::string compiler{};
     Evidence evidence{}; ///< The module's.
+    bool from_bundle = false;
 };
 Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions& options);
 /// Runs the worker, and fills in the rest of the verdict.

@@ -1,6 +1,6 @@
 // Which trials a verification consists of.
 #include "config/module_file.hpp"
-#include "session/request.hpp"
+#include "session/shelf.hpp"
 #include "verify/machine.hpp"
 #include "verify/trial.hpp"
 
@@ -51,6 +51,11 @@ public:
 private:
     [[nodiscard]] bool wants_gpu() const { return options_.device.starts_with("cuda"); }
 
+    [[nodiscard]] bool is_in_a_bundle(const std::string& name) const {
+        Context context(session_.state()->workshop, {}, "/");
+        return Shelf(context).holds(name);
+    }
+
     void settle(Trial trial, const std::string& device, const std::string& reason) {
         trial.verdict.device = device;
         trial.verdict.status = options_.device.empty() ? Status::skipped : Status::failed;
@@ -60,7 +65,7 @@ private:
 
     void add_cpu(Trial trial) {
         trial.verdict.device = "cpu";
-        if (trial.spec == nullptr && !options_.all_compilers) {
+        if (trial.spec == nullptr && !options_.all_compilers && !is_in_a_bundle(trial.suite)) {
             // Said once here, and not by each of the suite's cases.
             trial.verdict.reason = host_compiler_problem(session_);
             trial.verdict.status = trial.verdict.reason.empty() ? Status::skipped : Status::failed;
@@ -103,6 +108,10 @@ private:
 
     /// The suite runs under each device compiler. A user's module runs under the one that would build it.
     void add_gpu(Trial trial) {
+        if (session_.state()->workshop.options.no_compile) {
+            trials.push_back(std::move(trial));
+            return;
+        }
         std::vector<FoundCompiler>& found = device_compilers_[trial.gpu->arch];
         if (found.empty()) {
             found = device_compilers(session_, trial.gpu);
@@ -110,7 +119,7 @@ private:
         const bool any_works =
             std::ranges::any_of(found, [](const FoundCompiler& one) { return one.tool.has_value(); });
         if ((trial.spec != nullptr && (!options_.all_compilers || trial.spec->kind == Kind::shared)) ||
-            (options_.bench && any_works)) {
+            (any_works ? options_.bench : is_in_a_bundle(trial.suite + "-cuda"))) {
             trials.push_back(std::move(trial));
             return;
         }
@@ -193,6 +202,7 @@ Module load_verified(const Session& session, const Spec& spec, const VerifyOptio
         std::ranges::copy_if(prepared.evidence.files, std::back_inserter(files.files), [](const FileFact& fact) {
             return contains(name_of(fact.path), shared_suffix(host::os()));
         });
+        files.unrepeatable = prepared.from_bundle ? "a bundle does not say which libraries are loaded" : "";
         observer.absorb(files);
         observer.variable("LD_LIBRARY_PATH");
         Verdict verdict;

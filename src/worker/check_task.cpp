@@ -174,6 +174,9 @@ int run_check(const std::string& job_file) {
         if (job.errands) {
             send_errands(session, parent_of(job_file), send);
         }
+        if (job.report_builds) {
+            session.state()->on_built = [&](const Spec& spec) { send(built_message(spec)); };
+        }
         Examiner(job, session, send).run();
     } catch (const Error& error) {
         send({Message::Type::failed, error.what()});

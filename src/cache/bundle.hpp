@@ -1,0 +1,68 @@
+// The bundle format. Unlike a record, a bundle must open in every later release: docs/bundles.md fixes its layout.
+//
+// Unpacked, it is a folder:
+//
+//   modules/REQUEST/NAME-ENTRY.json   one Parcel; NAME is a digest of the module's name, and ENTRY of this file
+//   files/DIGEST.SUFFIX               what was built
+#pragma once
+
+#include "cache/store.hpp"
+
+#include <kbuild/compiler.hpp>
+
+namespace kbuild {
+
+/// Names, each with a digest in hexadecimal.
+using Digests = std::map<std::string, std::string>;
+
+/// One built module, and all that decides where it may be used.
+struct Parcel {
+    std::string name{};
+    Kind kind = Kind::shared;
+    Digests request{}; ///< `Request::fields`.
+
+    std::string os{};
+    std::string arch{};
+    std::string cpu{};
+    Strings cpu_features{};
+    std::vector<GpuTarget> gpus{};
+    std::string cuda_compiler{}; ///< Its family,
+    std::string cuda_version{};  ///< and version.
+    Digests settings{};
+
+    Digests headers{};                       ///< The user's files, which must be there.
+    Digests library_files{};                 ///< Which need not be there, but must not differ.
+    std::map<std::string, bool> is_file{};   ///< Where only that mattered.
+    std::map<std::string, Strings> absent{}; ///< Failed look-ups, by folder.
+
+    std::string compiler{};
+    std::string warnings{};
+    std::vector<KernelEntry> kernels{};
+    std::map<std::string, std::string> exclusive_symbols{};
+    std::string file{}; ///< Its digest and its suffix.
+};
+
+struct Bundle {
+    std::vector<Parcel> parcels{};
+    Tree files{};
+    std::string checksum{}; ///< Filled in by `read_bundle`.
+};
+
+/// The same Bundle gives the same bytes.
+std::string bundle_bytes(const Bundle& bundle);
+/// From its first line alone. Throws if that is not a bundle's.
+std::string bundle_checksum(const std::string& path);
+/// Throws unless all of it is sound.
+Bundle read_bundle(const std::string& path);
+
+/// The files of the unpacked form.
+Tree unpacked(Bundle bundle);
+/// The paths of the Parcels in an unpacked bundle: those for one request, or all those of one name.
+Strings parcels_for(const std::string& folder, const Digests& request);
+Strings parcels_named(const std::string& folder, const std::string& name);
+/// Nothing if it is damaged.
+std::optional<Parcel> read_parcel(const std::string& path);
+/// Where the file of the Parcel at `path` lies.
+std::string file_of(const std::string& path, const Parcel& parcel);
+
+} // namespace kbuild

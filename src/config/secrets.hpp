@@ -1,0 +1,16 @@
+// Which parts of a profile must never be shown.
+#pragma once
+
+#include "config/document.hpp"
+
+#include <kbuild/session.hpp>
+
+namespace kbuild {
+
+/// For each line, whether an error must not quote it. It goes by the text alone, which may not be valid TOML.
+std::vector<bool> secret_lines(std::span<const std::string_view> lines);
+
+/// Puts "(hidden)" in place of the shared cache's key and password, and of the variables that they are made from.
+void hide_secrets(std::map<std::string, Setting>& settings);
+
+} // namespace kbuild

@@ -1,0 +1,26 @@
+// The [cache.shared] table of a profile.
+#pragma once
+
+#include "base/files.hpp"
+#include "config/profile.hpp"
+
+namespace kbuild {
+
+struct SharedSettings {
+    std::string host{}; ///< Or the path of a Unix socket, where `port` is 0.
+    int port = 0;
+    std::string database{};
+    std::string user{};
+    std::string password{};
+    std::string key{};
+    Time timeout = 2 * second;
+    Time wait = 600 * second;
+
+    /// For messages. It holds no secret.
+    [[nodiscard]] std::string label() const { return port == 0 ? host : host + ":" + std::to_string(port); }
+};
+
+/// Nothing unless the profile names a server. Throws if the table is wrong, and never quotes it.
+std::optional<SharedSettings> shared_settings(const Profile& profile, const ReadVariable& variable);
+
+} // namespace kbuild

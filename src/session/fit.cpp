@@ -1,0 +1,198 @@
+#include "session/fit.hpp"
+
+#include "resolve/libraries.hpp"
+
+namespace kbuild {
+namespace {
+
+constexpr std::pair<const char*, Language> host_settings[] = {{"compiler.c", Language::c},
+                                                              {"compiler.cxx", Language::cxx}};
+
+std::string digest_of_words(const Strings& words) {
+    Key key("words");
+    std::ranges::for_each(words, [&](const std::string& word) { key.add(word); });
+    return key.digest().hex();
+}
+
+std::string describe(const Tool& tool) {
+    Strings words{tool.label()};
+    append(words, tool.arguments);
+    return digest_of_words(words);
+}
+
+/// Empty if nothing demands a value.
+std::string demand(Context& context, const std::string& key) {
+    const Profile& profile = context.workshop.profile;
+    const std::optional<Node> node = profile.demanded(key, context.variables());
+    return node ? digest_of(profile.try_expand(node->str(), context.variables()).value_or(node->str())).hex() : "";
+}
+
+std::string raw_flags(Context& context) {
+    Observer unused(context.scene);
+    const Settings settings = base_settings(context, nullptr, unused);
+    Strings parts{settings.static_crt ? "static" : ""};
+    for (const DialectFlags* flags : {&settings.usage.flags, &settings.usage.link_flags}) {
+        for (const auto& [dialect, words] : *flags) {
+            append(parts, words.empty() ? Strings{} : Strings{dialect, digest_of_words(words)});
+        }
+        parts.emplace_back();
+    }
+    return digest_of_words(parts);
+}
+
+Strings library_keys(const Request& request) {
+    Strings keys;
+    for (const Strings* list : {&request.spec.libraries, &request.spec.optional_libraries}) {
+        for (const std::string& text : *list) {
+            keys.push_back("library." + LibraryName::parse(text, request.origin(text)).name);
+        }
+    }
+    return keys;
+}
+
+/// A machine that says nothing of a compiler, a Library or a variable takes what the bundle has.
+std::string other_settings(Context& context, const Request& request, const Parcel& parcel) {
+    const auto stored = [&](const std::string& name) {
+        return parcel.settings.contains(name) ? parcel.settings.at(name) : "";
+    };
+    const auto differs = [&](const std::string& key) {
+        const std::string here = demand(context, key);
+        return !here.empty() && here != stored(key);
+    };
+    if (stored("flags") != raw_flags(context)) {
+        return "it was packed with other flags, link_flags or compiler.crt in the profile";
+    }
+    for (const std::string& key : library_keys(request)) {
+        if (differs(key)) {
+            return "it was packed with another " + key + " in the profile";
+        }
+    }
+    for (const auto& [name, digest] : parcel.settings) {
+        const std::string value = name.starts_with('$') ? context.scene.value(name) : "";
+        if (!value.empty() && digest_of(value).hex() != digest) {
+            return "it was packed with another value of the environment variable " + name.substr(1);
+        }
+    }
+    Observer unused(context.scene);
+    for (const auto& [key, language] : host_settings) {
+        const std::string used = stored(std::string(key) + " used");
+        const bool asked = differs(key) || (demand(context, key).empty() && differs("compiler.cxx"));
+        const std::optional<Tool> tool =
+            asked && !used.empty() ? choose_host(context, language, unused).tool : std::nullopt;
+        if (tool && describe(*tool) != used) {
+            return "it was built by " + parcel.compiler + ", and the settings here choose " + tool->label() +
+                   (tool->arguments.empty() ? "" : " " + join(tool->arguments, " "));
+        }
+    }
+    const std::string device = context.demanded("compiler.device", unused).value_or(Node{.text = "auto"}).text;
+    return parcel.kind == Kind::device && device != "auto" && device != parcel.cuda_compiler
+               ? "it was built by " + parcel.compiler + ", and compiler.device is " + device
+               : "";
+}
+
+std::string other_processor(Context& context, const Parcel& parcel) {
+    Observer unused(context.scene);
+    const std::string os = context.demanded("target.os", unused).value_or(Node{.text = host::os()}).text;
+    if (parcel.os != os || parcel.os != host::os() || parcel.arch != host::arch()) {
+        return "it is for " + parcel.arch + " " + parcel.os + ", not " + host::arch() + " " + os;
+    }
+    Strings lacking = parcel.cpu_features;
+    std::erase_if(lacking, [](const std::string& feature) { return has(host::processor().features, feature); });
+    if (!lacking.empty()) {
+        return "it is for " + parcel.cpu + ", and this processor lacks " + shorten(join(lacking, ", "), 100);
+    }
+    const std::string cpu = context.demanded("target.cpu", unused).value_or(Node{.text = "native"}).text;
+    return cpu == "native" || cpu == parcel.cpu ? "" : "it is for " + parcel.cpu + ", and target.cpu is " + cpu;
+}
+
+/// A cubin runs on later GPUs of its generation, and PTX on any later GPU. "90a" is for one GPU, and "100f" for one
+/// generation.
+bool runs_on(const GpuTarget& target, long long device, bool driver_reads_ptx) {
+    const long long built = leading_number(target.arch);
+    const bool ptx = target.ptx && driver_reads_ptx;
+    if (built > device || (target.arch.ends_with('a') && built != device)) {
+        return false;
+    }
+    return built / 10 == device / 10 ? target.cubin || ptx : ptx && !target.arch.ends_with('f');
+}
+
+std::string other_gpus(const Parcel& parcel, const GpuDemand& gpus) {
+    const Strings offered = names_of(parcel.gpus);
+    const std::string it_is = "it is for " + join(offered, ", ") + " under CUDA " + parcel.cuda_version;
+    for (const std::string& name : names_of(gpus.listed)) {
+        if (!has(offered, name)) {
+            return it_is + ", and target.gpus asks for " + name;
+        }
+    }
+    Strings version = split(parcel.cuda_version, ".");
+    version.resize(2);
+    const bool reads_ptx = compare_versions(gpus.driver, join(version, ".")) >= 0;
+    for (const std::string& device : gpus.present) {
+        const auto serves = [&](const GpuTarget& one) {
+            return runs_on(one, leading_number(device.substr(3)), reads_ptx);
+        };
+        if (leading_number(gpus.driver) < leading_number(parcel.cuda_version) ||
+            std::ranges::none_of(parcel.gpus, serves)) {
+            return it_is + ", and this GPU is " + device + " with a driver for CUDA " + gpus.driver;
+        }
+    }
+    return "";
+}
+
+std::string other_files(const Scene& scene, const Parcel& parcel) {
+    Observer observer(scene);
+    for (const Digests* files : {&parcel.headers, &parcel.library_files}) {
+        for (const auto& [path, digest] : *files) {
+            const FileFact fact = observer.file(path);
+            if (fact.stamp.exists() ? fact.digest.hex() != digest : files == &parcel.headers) {
+                return scene.locate(path) + (fact.stamp.exists() ? " changed" : " is missing");
+            }
+        }
+    }
+    for (const auto& [path, was_file] : parcel.is_file) {
+        if (observer.is_file(path) != was_file) {
+            return scene.locate(path) + (was_file ? " is missing" : " now exists");
+        }
+    }
+    Evidence failed;
+    for (const auto& [folder, names] : parcel.absent) {
+        failed.folders.push_back({.path = folder, .absent = join(names, std::string_view("\0", 1)) + '\0'});
+    }
+    return standing_of(failed, scene).change;
+}
+
+} // namespace
+
+Strings names_of(const std::vector<GpuTarget>& targets) {
+    Strings names;
+    for (const GpuTarget& target : targets) {
+        append(names, target.cubin ? Strings{"sm_" + target.arch} : Strings{});
+        append(names, target.ptx ? Strings{"compute_" + target.arch} : Strings{});
+    }
+    return names;
+}
+
+Digests settings_of(Context& context, const Request& request, const Plan& plan, const Strings& variables) {
+    Digests settings{{"flags", raw_flags(context)}};
+    for (const std::string& key : library_keys(request)) {
+        settings[key] = demand(context, key);
+    }
+    for (const auto& [key, language] : host_settings) {
+        settings[key] = demand(context, key);
+        settings[std::string(key) + " used"] = plan.tools.contains(language) ? describe(plan.tools.at(language)) : "";
+    }
+    for (const std::string& name : variables) {
+        settings["$" + name] = digest_of(context.scene.value("$" + name)).hex();
+    }
+    return settings;
+}
+
+std::string misfit(Context& context, const Request& request, const Parcel& parcel,
+                   const std::function<GpuDemand()>& gpus) {
+    std::string reason = parcel.kind == Kind::shared ? other_processor(context, parcel) : "";
+    reason = reason.empty() && !parcel.gpus.empty() ? other_gpus(parcel, gpus()) : reason;
+    reason = reason.empty() ? other_files(context.scene, parcel) : reason;
+    return reason.empty() ? other_settings(context, request, parcel) : reason;
+}
+
+} // namespace kbuild

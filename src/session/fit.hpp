@@ -1,0 +1,27 @@
+// Whether a bundle's module may stand in for a build here. There may be no compiler to ask.
+#pragma once
+
+#include "cache/bundle.hpp"
+#include "session/request.hpp"
+
+namespace kbuild {
+
+/// What a request wants of CUDA code.
+struct GpuDemand {
+    std::vector<GpuTarget> listed{}; ///< Each must be among its targets. If there is none:
+    Strings present{};               ///< each of these, such as "sm_90", must be able to run it,
+    std::string driver{};            ///< under this driver.
+};
+
+/// What the profile and the environment say of how a module is built, as `Parcel::settings` holds it.
+/// `variables` are those whose values matter.
+Digests settings_of(Context& context, const Request& request, const Plan& plan, const Strings& variables);
+
+/// Why it may not, or nothing. The Parcel must be one for this request. `gpus` is asked only about CUDA code.
+std::string misfit(Context& context, const Request& request, const Parcel& parcel,
+                   const std::function<GpuDemand()>& gpus);
+
+/// "sm_90" for machine code and "compute_90" for PTX.
+Strings names_of(const std::vector<GpuTarget>& targets);
+
+} // namespace kbuild

@@ -1,0 +1,264 @@
+// Making bundles, and taking them in.
+#include "session/fit.hpp"
+#include "session/planner.hpp"
+#include "session/state.hpp"
+
+#include <kbuild/bundle.hpp>
+
+namespace kbuild {
+namespace {
+
+/// The instruction sets that the plan lets its compilers use. Raw flags and wrappers can add to what `target.cpu`
+/// says, so the answer comes from building something.
+Strings cpu_features_of(Context& context, const Plan& plan) {
+    const std::string opening = "<kbuild needs:";
+    std::string text = "const char NAME[] = " + in_quotes(opening) + "\n";
+    for (const host::CpuFeature& feature : host::cpu_features(plan.settings.target.arch)) {
+        text += "#ifdef " + feature.macro + "\n" + in_quotes(" " + feature.name) + "\n#endif\n";
+    }
+    text = "#ifdef __cplusplus\nextern \"C\"\n#else\nextern\n#endif\nconst char NAME[];\n" + text + "\">\";\n";
+
+    Plan probe = plan;
+    probe.probing = true;
+    probe.precompile = false;
+    probe.launcher.clear();
+    probe.units.clear();
+    for (const auto& [language, suffix] :
+         {std::pair(Language::c, "c"), {Language::cxx, "cpp"}, {Language::cuda, "cu"}}) {
+        if (std::ranges::count(plan.units, language, &Unit::language) > 0) {
+            const std::string name = std::string("kbuild_needs_") + suffix;
+            probe.units.push_back({Source::text(name + "." + suffix, replace_all(text, "NAME", name)), language});
+        }
+    }
+    Observer unused(context.scene);
+    const Built built = run_plan(context, probe, unused);
+    const std::string bytes = built.failure ? throw Error(*built.failure) : read_file(built.blob.path);
+    if (!contains(bytes, opening)) {
+        throw Error(Fault::failure, "cannot tell which processors can run module " + in_quotes(plan.name),
+                    "its flags drop data that nothing uses: pack it without --gc-sections or link-time optimisation");
+    }
+    Strings features;
+    for (std::size_t at = bytes.find(opening); at != std::string::npos; at = bytes.find(opening, at)) {
+        at += opening.size();
+        append_new(features, split(std::string_view(bytes).substr(at, bytes.find('>', at) - at), " "));
+    }
+    return features;
+}
+
+/// Sorts what a build saw by whose it is.
+class Sorter {
+public:
+    Sorter(Context& context, const Request& request, const Plan& plan) : root_(request.root) {
+        Observer unused(context.scene);
+        for (const auto& [language, tool] : plan.tools) {
+            for (const Tool* one : {&tool, tool.host.empty() ? &tool : &tool.host.front()}) {
+                append_new(variables, one->compiler->traits().variables);
+                append_new(toolchain_, one->include_dirs);
+                append_new(toolchain_, one->lib_dirs);
+                append_new(toolchain_, {one->root});
+                for (const std::string& name : one->compiler->traits().path_variables) {
+                    searched_[name] = folders_in_variable(name, unused);
+                }
+            }
+        }
+        // A compiler lists the folders of CPATH among its own.
+        std::erase_if(toolchain_, [&](const std::string& folder) {
+            return folder.size() < 2 ||
+                   (!variable_for(folder + "/").empty() && !folder.starts_with("/usr/") &&
+                    !(plan.tools.contains(Language::cuda) && inside({plan.tools.at(Language::cuda).root}, folder)));
+        });
+        own_ = request.include_dirs;
+        libraries_ = plan.settings.usage.system_include_dirs;
+        append(libraries_, plan.settings.usage.lib_dirs);
+        append(libraries_, plan.settings.usage.include_dirs);
+    }
+
+    /// Of detection, only what it read in the module's folder counts: the Libraries declared there.
+    void add(const Evidence& evidence, bool detection, Parcel& parcel) {
+        for (const FileFact& fact : evidence.files) {
+            const Owner owner = detection && is_absolute(fact.path) ? Owner::nobody : owner_of(fact.path);
+            const bool content = fact.expect == FileFact::Expect::content;
+            if (owner == Owner::user && content) {
+                parcel.headers[placed(fact.path)] = fact.digest.hex();
+            } else if (owner == Owner::user) {
+                parcel.is_file[placed(fact.path)] = fact.expect == FileFact::Expect::file;
+            } else if (owner == Owner::library && content) {
+                parcel.library_files[placed(fact.path)] = fact.digest.hex();
+                append_new(variables, variable_for(fact.path));
+            }
+        }
+        for (const FolderFact& fact : evidence.folders) {
+            for (const std::string& name : split(fact.absent, std::string_view("\0", 1))) {
+                const std::string path = path_in(fact.path, name);
+                if (!(detection && is_absolute(path)) && owner_of(path) == Owner::user) {
+                    parcel.absent[placed(fact.path)].push_back(name);
+                }
+            }
+        }
+    }
+
+    Strings variables; ///< Whose values mattered.
+
+private:
+    enum class Owner { nobody, library, user };
+
+    static bool inside(const Strings& folders, const std::string& path) {
+        return std::ranges::any_of(folders, [&](const std::string& folder) { return below(folder, path).has_value(); });
+    }
+    [[nodiscard]] Strings variable_for(const std::string& path) const {
+        Strings names;
+        for (const auto& [name, folders] : searched_) {
+            append(names, inside(folders, path + ".") ? Strings{name} : Strings{});
+        }
+        return names;
+    }
+    [[nodiscard]] std::string placed(const std::string& path) const {
+        return root_ == "/" ? path : path == root_ ? "" : below(root_, path).value_or(path);
+    }
+
+    [[nodiscard]] Owner owner_of(const std::string& path) const {
+        // The loader finds a shared library, and a later version of it is as good.
+        const bool shared_library =
+            contains(name_of(path), ".so.") || has(Strings{".so", ".dylib", ".dll"}, suffix_of(path));
+        if (shared_library || (is_absolute(path) && inside(toolchain_, path))) {
+            return Owner::nobody;
+        }
+        const bool in_folder = placed(path) != path && !inside(libraries_, path);
+        return !is_absolute(path) || in_folder || inside(own_, path) ? Owner::user : Owner::library;
+    }
+
+    std::string root_;
+    Strings toolchain_;
+    Strings own_;
+    Strings libraries_;
+    std::map<std::string, Strings> searched_;
+};
+
+/// The module's record is passed over, since it does not say whose each file is. Those of its steps still serve.
+std::pair<Parcel, std::string> make_parcel(Session::State& state, const Request& request) {
+    const Kind kind = request.spec.kind;
+    Context context(state.workshop, {}, request.root, [&] { return describe_gpus(state, kind, {}); });
+    Parcel parcel{request.name, kind, request.fields(context)};
+    Observer detection(context.scene);
+    const auto attempt = [&](const Planned& planned) {
+        const Plan& plan = planned.plan;
+        Observer steps(context.scene);
+        Built built = run_plan(context, plan, steps);
+        if (built.failure) {
+            return built;
+        }
+        if (!steps.why_unrepeatable().empty()) {
+            throw Error(Fault::failure,
+                        "module " + in_quotes(request.name) + " cannot be packed: " + steps.why_unrepeatable(),
+                        "a bundle holds only what the cache can; if a file was just written, try again");
+        }
+        steps.forget(context.cache.writable().top());
+        Sorter sorter(context, request, plan);
+        sorter.add(steps.evidence(), false, parcel);
+        sorter.add(detection.evidence(), true, parcel);
+        parcel.settings = settings_of(context, request, plan, sorter.variables);
+        const Target& target = plan.settings.target;
+        if (kind == Kind::shared) {
+            std::tie(parcel.os, parcel.arch, parcel.cpu) = std::tie(target.os, target.arch, target.cpu);
+            parcel.cpu_features = cpu_features_of(context, plan);
+        }
+        if (const auto cuda = plan.tools.find(Language::cuda); cuda != plan.tools.end()) {
+            parcel.gpus = target.gpus;
+            parcel.cuda_compiler = cuda->second.family;
+            parcel.cuda_version = cuda->second.version;
+        }
+        parcel.compiler = plan.tools.rbegin()->second.label();
+        parcel.exclusive_symbols = planned.exclusive_symbols;
+        return built;
+    };
+    Built built =
+        try_plans(context, request, [&] { return gpu_needs(state, context, kind, {}, detection); }, detection, attempt);
+    parcel.warnings = std::move(built.warnings);
+    parcel.kernels = std::move(built.kernels);
+    std::string bytes = read_file(built.blob.path);
+    parcel.file = built.blob.digest.hex() + suffix_of(built.blob.path);
+    return {std::move(parcel), std::move(bytes)};
+}
+
+std::vector<BundledModule> contents_of(const Bundle& bundle) {
+    std::vector<BundledModule> modules;
+    modules.reserve(bundle.parcels.size());
+    for (const Parcel& one : bundle.parcels) {
+        modules.push_back(
+            {one.name, one.kind, one.compiler, one.cpu, names_of(one.gpus), bundle.files.at(one.file).size()});
+    }
+    return modules;
+}
+
+std::vector<Session> sessions_for(const Session& session, const BundleTargets& targets) {
+    const Strings gpus =
+        targets.gpus.empty() ? Strings{} : Strings{"target.gpus=[" + toml_string(join(targets.gpus, ",")) + "]"};
+    Strings cpus;
+    append_new(cpus, targets.cpus);
+    std::vector<Session> sessions;
+    for (const std::string& cpu : cpus) {
+        Strings settings = gpus;
+        settings.push_back("target.cpu=" + toml_string(cpu));
+        sessions.push_back(with_settings(session, settings));
+    }
+    return sessions.empty() ? std::vector{with_settings(session, gpus)} : sessions;
+}
+
+} // namespace
+
+std::vector<BundledModule> pack_bundle(const Session& session, const std::vector<Spec>& specs,
+                                       const std::filesystem::path& file, const BundleTargets& targets) {
+    if (specs.empty()) {
+        throw Error(Fault::usage, "there is nothing to pack", "name at least one module");
+    }
+    std::vector<Spec> all = specs;
+    for (const Spec& spec : specs) {
+        if (spec.check) {
+            all.push_back(check_spec(spec));
+        }
+    }
+    const std::vector<Session> sessions = sessions_for(session, targets);
+    std::vector<std::pair<const Spec*, const Session*>> tasks;
+    std::set<Fields> seen;
+    for (const Spec& spec : all) {
+        const Request request(spec);
+        Context context(session.state()->workshop, {}, request.root);
+        const bool is_new = seen.insert(request.fields(context)).second;
+        for (const Session& one : std::span(sessions).first(!is_new                     ? 0
+                                                            : spec.kind == Kind::device ? 1
+                                                                                        : sessions.size())) {
+            tasks.emplace_back(&spec, &one);
+        }
+    }
+
+    Bundle bundle{std::vector<Parcel>(tasks.size())};
+    std::mutex adding;
+    for_each_index(tasks.size(), session.jobs(), [&](std::size_t index) {
+        auto [parcel, bytes] = make_parcel(*tasks[index].second->state(), Request(*tasks[index].first));
+        const std::lock_guard guard(adding);
+        bundle.files[parcel.file] = std::move(bytes);
+        bundle.parcels[index] = std::move(parcel);
+    });
+    make_folders(parent_of(file.string()), true);
+    replace_file(file.string(), bundle_bytes(bundle));
+    return contents_of(bundle);
+}
+
+std::vector<BundledModule> unpack_bundle(const Session& session, const std::filesystem::path& file) {
+    Bundle bundle = read_bundle(file.string());
+    std::vector<BundledModule> modules = contents_of(bundle);
+    Context context(session.state()->workshop, {}, "/");
+    const Store& store = context.cache.configured();
+    if (const std::string problem = store.prepare(); !problem.empty()) {
+        throw Error(Fault::failure, "the cache " + store.folder() + " cannot be used: " + problem,
+                    "name another with KBUILD_CACHE_DIR, or name the bundle in KBUILD_CACHE_READ_ONLY");
+    }
+    const std::string folder = path_in(store.bundles_folder(), bundle.checksum);
+    store.place(folder, "", unpacked(std::move(bundle)));
+    if (!stamp_of(folder).is_folder()) {
+        throw Error(Fault::failure, "cannot write " + folder, "check who owns " + store.bundles_folder());
+    }
+    return modules;
+}
+
+} // namespace kbuild

@@ -1,0 +1,335 @@
+// Bundles and read-only tiers.
+#include "service.hpp"
+
+#include "base/digest.hpp"
+#include "base/host.hpp"
+
+#include <random>
+
+namespace kbuild::test {
+namespace {
+
+class BundleBox : public UserBox {
+public:
+    BundleBox() {
+        write("m/module.toml", "sources = ['m.cpp']\ninclude_dirs = ['near', 'far']\n");
+        write("m/near/other.h", "");
+        write("m/far/n.h", "#define N 1\n");
+        write("m/m.cpp",
+              returning("N", "#include <cstddef>\n#include <kbuild/export.hpp>\n#include <n.h>\n#warning careful") +
+                  "KBUILD_EXPORT(value)\n");
+    }
+
+    /// An empty cache, and no program on PATH.
+    void become_a_node() {
+        environment["KBUILD_CACHE_DIR"] = path("cache-" + random_name());
+        environment["PATH"] = path("nowhere");
+        environment.erase("CUDA_HOME");
+        settings = {"search.cuda_roots=[]"};
+    }
+    void ship(const std::string& arguments) {
+        shell("kbuild cache pack -o b " + arguments);
+        become_a_node();
+        REQUIRE(kbuild({"cache", "unpack", "b"}).succeeded());
+    }
+    int load(const std::string& module = "m") { return value(session().read_spec(path(module))); }
+    /// What a build that may not compile says.
+    [[nodiscard]] std::string miss(Strings more = {"m"}) const {
+        more.insert(more.begin(), {"build", "--no-compile"});
+        const Output output = kbuild(more);
+        return output.status == 1 ? output.err : "status " + std::to_string(output.status);
+    }
+};
+
+/// With its checksum made right again.
+std::string edited(const std::string& bundle, const std::string& from, const std::string& to) {
+    const std::string body = replace_all(bundle.substr(bundle.find('\n') + 1), from, to);
+    CHECK(contains(bundle, from));
+    return "kbuild-bundle 1 " + digest_of(body).hex() + "\n" + body;
+}
+
+TEST_CASE("bundle: a node with no compiler loads it, from another folder, and until the cache is cleared") {
+    BundleBox box;
+    box.shell("kbuild cache pack m -o again; cp -r m moved");
+    box.ship("m");
+    CHECK(box.read("b") == box.read("again"));
+    box.environment["CXX"] = "/no/such/compiler";
+    CHECK(box.session().load(box.session().read_spec(box.path("moved"))).function<int()>("value")() == 1);
+    CHECK((box.load() == 1 && box.last.cached && box.count(Event::Type::command) == 0));
+    CHECK_HAS(box.last.warnings, "careful");
+    box.session().trim_cache(1);
+    CHECK(box.session().cache_usage().bundles == 1);
+    CHECK(box.kbuild({"build", "m", "--no-compile", "-o", "m.so"}).succeeded());
+    box.kbuild({"cache", "clear"});
+    CHECK_HAS(box.miss(), "not in the cache");
+}
+
+TEST_CASE("bundle: one for other sources or settings is never used, and the miss says what differed") {
+    BundleBox box;
+    const Environment with_compiler = box.environment;
+    box.write("m/module.toml", "sources = ['m.cpp']\ninclude_dirs = ['near', 'far']\nlibraries = ['mine']\n");
+    box.write("m/libraries/mine.toml", "defines = { MINE = 1 }\n");
+    box.ship("m");
+    const auto with_file = [&](const std::string& name, const std::string& text) {
+        const std::optional<std::string> old = try_read(box.path(name));
+        box.write(name, text);
+        std::string said = box.miss();
+        old ? void(box.write(name, *old)) : remove_file(box.path(name));
+        CHECK(box.load() == 1);
+        return said;
+    };
+    CHECK_HAS(with_file("m/m.cpp", returning("2")), "m.cpp changed");
+    CHECK_HAS(with_file("m/far/n.h", "#define N 2\n"), "far/n.h changed");
+    CHECK_HAS(with_file("m/near/n.h", "#define N 2\n"), "near/n.h now exists");
+    CHECK_HAS(with_file("m/near/cstddef", ""), "near/cstddef now exists");
+    CHECK_HAS(with_file("m/libraries/mine.toml", "defines = { MINE = 2 }\n"), "mine.toml changed");
+    CHECK_HAS(box.miss({"m", "-DX"}), "the macro X is new");
+    CHECK_HAS(box.miss({"m", "--set", "flags.gnu=-DX"}), "other flags");
+    CHECK_HAS(box.miss({"m", "--set", "library.mine.defines.MINE=2"}), "another library.mine");
+    CHECK_HAS(box.miss({"m", "--set", "target.cpu=other"}), "target.cpu is other");
+    CHECK_HAS(box.miss({"m/m.cpp", "-Im/far"}), "since it was packed");
+    remove_file(box.path("m/far/n.h"));
+    CHECK_HAS(error_of([&] { box.load(); }), "bundle: " + box.path("m/far/n.h") + " is missing");
+
+    // With a compiler, a bundle that does not fit is only a miss.
+    box.environment["PATH"] = with_compiler.at("PATH");
+    box.write("m/far/n.h", "#define N 2\n");
+    CHECK(box.load() == 2);
+    CHECK_HAS(join(box.last.reasons, ";"), "a bundle does not serve");
+    box.write("m/far/n.h", "#define N 1\n");
+    box.environment["CXX"] = "c++";
+    CHECK((box.load() == 1 && box.last.cached));
+    box.environment["CXX"] = "c++ -DX";
+    CHECK_HAS(box.miss(), "the settings here choose");
+}
+
+TEST_CASE("bundle: a Library's headers need not be on the node, but must not differ") {
+    BundleBox box;
+    box.write("lib/lib.h", "#define LIB 5\n");
+    box.write("m/m.cpp", returning("LIB", "#include <lib.h>"));
+    box.environment["CPATH"] = box.path("lib");
+    box.ship("m");
+    box.write("lib/lib.h", "#define LIB 6\n");
+    CHECK_HAS(box.miss(), "lib.h changed");
+    remove_tree(box.path("lib"));
+    box.environment["CPATH"] = box.path("other");
+    CHECK_HAS(box.miss(), "variable CPATH");
+    box.environment.erase("CPATH");
+    CHECK(box.load() == 5);
+}
+
+TEST_CASE("bundle: one whose library is gone is passed over") {
+    BundleBox box;
+    box.write("x.c", "int x(void) { return 9; }\n");
+    box.shell("mkdir old new; cc -shared -fPIC x.c -Wl,-soname,libx.so -o old/libx.so; cp old/libx.so new");
+    box.write("m/m.cpp", returning("x()", "extern \"C\" int x();"));
+    const std::string path = box.environment["PATH"];
+    box.ship("m -lx --set library.x.libs=x --set library.x.lib_dirs=old");
+    remove_tree(box.path("old"));
+    Spec spec = box.session().read_spec(box.path("m"));
+    spec.libraries = {"x"};
+    CHECK_HAS(error_of([&] { box.value(spec); }), "bundle: module \"m\" cannot be loaded: libx.so");
+    box.environment["PATH"] = path;
+    box.environment["PKG_CONFIG_PATH"] =
+        parent_of(box.write("new/x.pc", "Name: x\nDescription: x\nVersion: 1\nLibs: -L${pcfiledir} -lx\n"));
+    CHECK((box.value(spec) == 9 && !box.last.cached));
+}
+
+TEST_CASE("bundle: the best target that the processor can run is used, and no other") {
+    NEED(has(host::processor().features, "avx2") && !has(host::processor().features, "xop"), "a processor with AVX2");
+    BundleBox box;
+    box.write(
+        "m/m.cpp",
+        returning("LEVEL",
+                  "#if __XOP__\n#define LEVEL 9\n#elif __AVX2__\n#define LEVEL 3\n#else\n#define LEVEL 1\n#endif"));
+    SUBCASE("of several") {
+        box.ship("m --cpu x86-64,bdver4 --cpu x86-64-v3");
+        CHECK(box.load() == 3);
+        box.settings = {"target.cpu=x86-64"};
+        CHECK(box.load() == 1);
+    }
+    SUBCASE("by name") {
+        box.ship("m --cpu bdver4");
+        CHECK_HAS(box.miss(), "it is for bdver4, and this processor lacks");
+    }
+    SUBCASE("by a raw flag") {
+        box.write("m/module.toml", "sources = ['m.cpp']\nflags.gnu = ['-mxop']\n");
+        box.ship("m --cpu x86-64");
+        CHECK_HAS(box.miss(), "lacks xop");
+    }
+    SUBCASE("of another architecture") {
+        box.shell("kbuild cache pack m -o b");
+        box.environment["KBUILD_CACHE_READ_ONLY"] =
+            box.write("arm", edited(box.read("b"), "\"arch\":\"x86_64\"", "\"arch\":\"aarch64\""));
+        box.become_a_node();
+        CHECK_HAS(box.miss(), "it is for aarch64 linux");
+    }
+}
+
+TEST_CASE("bundle: the features that this process finds are those that the compiler does") {
+    const Sandbox box;
+    const std::string macros = box.shell("c++ -E -dM -x c++ /dev/null " +
+                                         std::string(host::arch() == "x86_64" ? "-march" : "-mcpu") + "=native");
+    for (const host::CpuFeature& feature : host::cpu_features(host::arch())) {
+        INFO(feature.name);
+        CHECK((has(host::processor().features, feature.name) || !contains(macros, "#define " + feature.macro + " ")));
+    }
+}
+
+TEST_CASE("bundle: a damaged one, or one whose paths lead outside, is refused and changes nothing") {
+    BundleBox box;
+    box.shell("kbuild cache pack m -o b");
+    const std::string good = box.read("b");
+    const std::size_t at = good.find("\"files\":{\"") + 10;
+    const std::string file = good.substr(at, good.find('"', at) - at);
+    std::vector<std::pair<std::string, std::string>> cases{
+        {"", "not a kbuild bundle"},
+        {good + "\n", "checksum"},
+        {good.substr(0, 20), "first line"},
+        {good.substr(0, good.find('\n')), "damaged"},
+        {replace_all(good, "\n", "\r\n"), "line endings"},
+        {"kbuild-bundle 2" + good.substr(15), "format 2"},
+        {edited(good, file, "../../../../escaped.so"), "lead outside"},
+        {edited(good, file, box.path("escaped.so")), "lead outside"},
+        {edited(good, file, file + "/../../x.so"), "lead outside"},
+        {edited(good, "\"file\":\"" + file, "\"file\":\"/bin/sh"), "lacks the file"},
+        {edited(good, "\177ELF", "\177ELG"), "not what its name says"},
+        {edited(good, file + "\":", file + "\":9"), "not what its name says"},
+        {edited(good, "\"kernels\":[]", "\"kernels\":7"), "cannot be read"},
+        {edited(good, "\"kernels\":[]", "\"kernels\":" + std::string(100000, '[')), "too deeply"},
+    };
+    std::mt19937 random(static_cast<unsigned>(knob("KBUILD_TEST_SEED", 1)));
+    for (int round = 0; round < 100; ++round) {
+        std::string bytes = good;
+        const std::size_t place = random() % (round < 30 ? 50 : bytes.size());
+        bytes[place] = static_cast<char>(bytes[place] ^ (1 << (random() % 8)));
+        cases.emplace_back(round % 4 == 0 ? good.substr(0, place) : bytes, "bundle");
+    }
+    box.become_a_node();
+    const Session session = box.session();
+    for (const auto& [bytes, expected] : cases) {
+        CHECK_HAS(error_of([&, &its = bytes] { unpack_bundle(session, box.write("bad", its)); }), expected);
+    }
+    CHECK(!stamp_of(box.environment["KBUILD_CACHE_DIR"]).exists());
+    CHECK(!stamp_of(box.path("escaped.so")).exists());
+
+    unpack_bundle(session, box.path("b"));
+    box.load();
+    write_file(box.last.path.string(), "damaged");
+    CHECK_HAS(box.miss(), "must be unpacked again");
+    unpack_bundle(session, box.path("b"));
+    CHECK(box.load() == 1);
+}
+
+TEST_CASE("bundle: pack loses nothing, and refuses what cannot be cached") {
+    BundleBox box;
+    CHECK_HAS(box.kbuild({"cache", "pack", "m"}).err, "needs -o");
+    CHECK_HAS(box.kbuild({"cache", "pack", "m", "-o", "m/m.cpp"}).err, "would overwrite");
+    CHECK_HAS(box.kbuild({"cache", "clear", "--cpu", "x"}).err, "only for");
+    box.write("b", "old");
+    box.write("m/m.cpp", returning("__TIME__[2]"));
+    CHECK_HAS(box.kbuild({"cache", "pack", "m", "-o", "b"}).err, "cannot be packed: m.cpp uses __TIME__");
+    CHECK(box.read("b") == "old");
+}
+
+TEST_CASE("bundle: format 1 opens, and serves the same request") {
+    NEED(host::arch() == "x86_64" && host::os() == "linux", "x86-64 Linux");
+    BundleBox box;
+    box.become_a_node();
+    CHECK(unpack_bundle(box.session(), source_path("tests/cluster/format-1/module.kbundle")).size() == 1);
+    const Module module = box.session().load(box.session().read_spec(source_path("tests/cluster/format-1")));
+    CHECK(module.function<int(int)>("scaled")(7) == 42);
+}
+
+TEST_CASE("bundle: the API packs generated sources") {
+    BundleBox box;
+    const Spec spec{.sources = {Source::text("g.c", returning("G + D", "#include \"g.h\""))},
+                    .headers = {Source::text("g.h", "#define G 4\n")},
+                    .defines = {{"D", "1"}}};
+    CHECK(pack_bundle(box.session(), {spec, spec}, box.path("b")).size() == 1);
+    box.become_a_node();
+    unpack_bundle(box.session(), box.path("b"));
+    CHECK(box.value(spec) == 5);
+}
+
+TEST_CASE("bundle: verify needs no compiler, for the suite or for a module with a check") {
+    BundleBox box;
+    box.environment["CUDA_VISIBLE_DEVICES"] = "-1";
+    box.write("m/module.toml", "sources = ['m.cpp']\ninclude_dirs = ['far']\ncheck = 'check.cpp'\n");
+    box.write("m/check.cpp", R"(#include <kbuild/check.hpp>
+        KBUILD_CHECK(t) { t.test("one", [&] { t.expect_value("it", t.function<int()>("value")(), 1); }); })");
+    box.ship("m rng");
+    CHECK_HAS(box.kbuild({"verify", "m", "rng", "--device", "cpu"}).out, "2 passed, 0 failed");
+    CHECK_HAS(box.kbuild({"verify", "reduce", "--device", "cpu", "--no-compile"}).out, "0 passed, 1 failed");
+    CHECK(load_verified(box.session(), box.session().read_spec(box.path("m"))).function<int()>("value")() == 1);
+}
+
+TEST_CASE("tiers: another cache, its bundles, and a bundle file serve, and are never written") {
+    BundleBox box;
+    box.shell(
+        "kbuild build m; mv cache built; kbuild cache pack m -o b; KBUILD_CACHE_DIR=unpacked kbuild cache unpack b");
+    const Environment with_compiler = box.environment;
+    const auto listing = [&] {
+        box.environment = with_compiler;
+        return box.shell("find built unpacked b -printf '%p %s %T@\\n' | sort");
+    };
+    const std::string before = listing();
+    box.environment["KBUILD_CACHE_DIR"] = box.path("empty");
+    box.settings = {"cache.read_only=" + box.path("built")};
+    CHECK((box.load() == 1 && box.last.cached && box.count(Event::Type::command) == 0));
+    CHECK((box.load() == 1 && below(box.path("built"), box.last.path.string())));
+    box.write("m/far/n.h", "#define N 2\n");
+    CHECK(box.load() == 2);
+    box.write("m/far/n.h", "#define N 1\n");
+    for (const char* tier : {"unpacked", "b"}) {
+        box.become_a_node();
+        box.environment["KBUILD_CACHE_READ_ONLY"] = box.path("absent") + ":" + box.path(tier);
+        CHECK((box.load() == 1 && box.count(Event::Type::note, "absent is not used: it does not exist") == 1));
+    }
+    write_file(box.last.path.string(), "damaged");
+    CHECK(box.load() == 1);
+    CHECK(listing() == before);
+
+    box.shell("chmod o+w unpacked; head -c 500 b >cut");
+    box.become_a_node();
+    box.environment["KBUILD_CACHE_READ_ONLY"] = "unpacked:cut";
+    CHECK_HAS(box.miss(), "every user can write to it");
+    CHECK_HAS(box.miss(), "checksum does not match");
+}
+
+TEST_CASE("bundle: CUDA code is packed for named GPUs, and serves a build for them with no toolkit") {
+    NEED(!toolkit().empty(), "a CUDA toolkit");
+    BundleBox box;
+    box.write("k.cu", "#include <cuda_fp16.h>\nextern \"C\" __global__ void k(half* x) { *x = 1; }\n");
+    box.ship("k.cu --kind device --gpu sm_80 --gpu 9.0+PTX");
+    CHECK_LACKS(lines_of(box.read("b")).at(1), "cuda_fp16.h\":");
+    CHECK(box.miss({"k.cu", "--kind", "device", "--set", "target.gpus=sm_80,compute_90"}) == "status 0");
+    CHECK_HAS(box.miss({"k.cu", "--kind", "device", "--set", "target.gpus=sm_75"}), "target.gpus asks for sm_75");
+}
+
+TEST_CASE("GPU bundle: a node with no toolkit runs what fits its GPU, and nothing else") {
+    NEED(has_gpu(), "a GPU");
+    BundleBox box;
+    const int capability = box.session().current_gpu().capability;
+    box.write("k/module.toml", "kind = 'device'\nsources = ['k.cu']\ncheck = 'check.cpp'\n");
+    box.write("k/k.cu", "extern \"C\" __global__ void count(unsigned* x) { x[threadIdx.x] = threadIdx.x; }\n");
+    box.write("k/check.cpp", R"(#include <kbuild/check.hpp>
+        KBUILD_CHECK(t) { t.test("count", [&] {
+            const auto x = t.output<unsigned>(64);
+            t.run([&] { t.launch("count", {{1}, {64}}, x.data()); });
+            t.expect(x, [](std::size_t index) { return index; }); }); })");
+    std::string arguments;
+    std::string expected = "1 passed, 0 failed";
+    SUBCASE("a fatbin") { arguments = "k --gpu sm_75,sm_" + std::to_string(capability); }
+    SUBCASE("PTX") { arguments = "k --gpu compute_75"; }
+    SUBCASE("the suite") { arguments = "rng"; }
+    SUBCASE("another generation") {
+        arguments = capability < 80 ? "k --gpu sm_80" : "k --gpu sm_75";
+        expected = "this GPU is sm_" + std::to_string(capability);
+    }
+    box.ship(arguments);
+    CHECK_HAS(box.kbuild({"verify", split(arguments, " ").front(), "--device", "cuda"}).out, expected);
+}
+
+} // namespace
+} // namespace kbuild::test
