@@ -3,7 +3,7 @@
 
 usage: bench/pipeline.py [--scale 1|10] [ROW...]
 
-It needs a built kbuild, g++, CMake, Meson, Ninja, ccache, OpenBLAS and the CUDA toolkit. The `gpu` row, which runs
+It needs a built kbuild, g++, CMake, Meson, Ninja, ccache, Redis, OpenBLAS and the CUDA toolkit. The `gpu` row, which runs
 only when named, needs a GPU, CuPy and PyTorch.
 """
 
@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from fleet import fleet
 from harness import BUILD, CUDA, ROOT, Bench, Row, after, race
 
 Rows = Iterator[Row]
@@ -226,7 +227,7 @@ def build_tools(folder: Path) -> None:
 
 
 def main() -> None:
-    rows = {row.__name__: row for row in [detect, one_file, warm, crowded, many_files, heavy, device, gpu]}
+    rows = {row.__name__: row for row in [detect, one_file, warm, crowded, many_files, heavy, device, fleet, gpu]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=list(rows)[:-1])
     parser.add_argument("--scale", type=int, action="append")

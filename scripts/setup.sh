@@ -100,6 +100,13 @@ want_build_tools() {
     want libsodium-dev libsodium have_header sodium.h
 }
 
+# For the tests of clusters. They start their own servers, on loopback.
+want_servers() {
+    want redis-server redis-server have redis-server
+    want distcc distcc have distccd
+    want procps procps-ng have pkill
+}
+
 # configure FOLDER OPTION...
 configure() {
     local folder=$root/$1 log

@@ -40,6 +40,7 @@ core_sources = files(
   'runtime/kernel.cpp',
   'runtime/module.cpp',
   'session/fit.cpp',
+  'session/owners.cpp',
   'session/packing.cpp',
   'session/pipeline.cpp',
   'session/planner.cpp',

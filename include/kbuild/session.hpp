@@ -51,6 +51,8 @@ struct Options {
     std::vector<std::shared_ptr<const Compiler>> compilers{};
     /// Further Libraries: each name with the TOML text that declares it.
     std::map<std::string, std::string> libraries{};
+    /// Hears of each module that is built or found, as `pack_bundle` takes it. It is called as `on_event` is.
+    std::function<void(const Spec&)> on_module{};
 };
 
 struct Gpu {

@@ -54,6 +54,13 @@ void Workshop::tell(Event::Type type, const std::string& text) const {
     }
 }
 
+void Workshop::tell(const Spec& obtained) const {
+    if (options.on_module) {
+        const std::lock_guard guard(telling_);
+        options.on_module(obtained);
+    }
+}
+
 Context::Context(const Workshop& shared, Cancel cancel, std::string root, std::function<std::string()> gpus)
     : workshop(shared), cache({cache_folder_of(shared), shared.profile.user().is_true("cache.trusted"),
                                tiers_of(shared), host::temporary_folders(shared.variables),

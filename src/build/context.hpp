@@ -20,6 +20,7 @@ public:
     [[nodiscard]] unsigned jobs() const;
     /// A note is given once.
     void tell(Event::Type type, const std::string& text) const;
+    void tell(const Spec& obtained) const;
 
     const Options options;
     const Variables variables;

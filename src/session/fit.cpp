@@ -27,6 +27,13 @@ std::string demand(Context& context, const std::string& key) {
     return node ? digest_of(profile.try_expand(node->str(), context.variables()).value_or(node->str())).hex() : "";
 }
 
+/// By the profile, and by the embedding program.
+std::string library_demand(Context& context, const std::string& key) {
+    const auto& given = context.workshop.options.libraries;
+    const auto found = given.find(key.substr(key.find('.') + 1));
+    return demand(context, key) + (found == given.end() ? "" : digest_of(found->second).hex());
+}
+
 std::string raw_flags(Context& context) {
     Observer unused(context.scene);
     const Settings settings = base_settings(context, nullptr, unused);
@@ -63,8 +70,8 @@ std::string other_settings(Context& context, const Request& request, const Parce
         return "it was packed with other flags, link_flags or compiler.crt in the profile";
     }
     for (const std::string& key : library_keys(request)) {
-        if (differs(key)) {
-            return "it was packed with another " + key + " in the profile";
+        if (const std::string here = library_demand(context, key); !here.empty() && here != stored(key)) {
+            return "it was packed with another " + key;
         }
     }
     for (const auto& [name, digest] : parcel.settings) {
@@ -175,7 +182,7 @@ Strings names_of(const std::vector<GpuTarget>& targets) {
 Digests settings_of(Context& context, const Request& request, const Plan& plan, const Strings& variables) {
     Digests settings{{"flags", raw_flags(context)}};
     for (const std::string& key : library_keys(request)) {
-        settings[key] = demand(context, key);
+        settings[key] = library_demand(context, key);
     }
     for (const auto& [key, language] : host_settings) {
         settings[key] = demand(context, key);

@@ -1,5 +1,6 @@
 // Making bundles, and taking them in.
 #include "session/fit.hpp"
+#include "session/owners.hpp"
 #include "session/planner.hpp"
 #include "session/state.hpp"
 
@@ -45,95 +46,6 @@ Strings cpu_features_of(Context& context, const Plan& plan) {
     return features;
 }
 
-/// Sorts what a build saw by whose it is.
-class Sorter {
-public:
-    Sorter(Context& context, const Request& request, const Plan& plan) : root_(request.root) {
-        Observer unused(context.scene);
-        for (const auto& [language, tool] : plan.tools) {
-            for (const Tool* one : {&tool, tool.host.empty() ? &tool : &tool.host.front()}) {
-                append_new(variables, one->compiler->traits().variables);
-                append_new(toolchain_, one->include_dirs);
-                append_new(toolchain_, one->lib_dirs);
-                append_new(toolchain_, {one->root});
-                for (const std::string& name : one->compiler->traits().path_variables) {
-                    searched_[name] = folders_in_variable(name, unused);
-                }
-            }
-        }
-        // A compiler lists the folders of CPATH among its own.
-        std::erase_if(toolchain_, [&](const std::string& folder) {
-            return folder.size() < 2 ||
-                   (!variable_for(folder + "/").empty() && !folder.starts_with("/usr/") &&
-                    !(plan.tools.contains(Language::cuda) && inside({plan.tools.at(Language::cuda).root}, folder)));
-        });
-        own_ = request.include_dirs;
-        libraries_ = plan.settings.usage.system_include_dirs;
-        append(libraries_, plan.settings.usage.lib_dirs);
-        append(libraries_, plan.settings.usage.include_dirs);
-    }
-
-    /// Of detection, only what it read in the module's folder counts: the Libraries declared there.
-    void add(const Evidence& evidence, bool detection, Parcel& parcel) {
-        for (const FileFact& fact : evidence.files) {
-            const Owner owner = detection && is_absolute(fact.path) ? Owner::nobody : owner_of(fact.path);
-            const bool content = fact.expect == FileFact::Expect::content;
-            if (owner == Owner::user && content) {
-                parcel.headers[placed(fact.path)] = fact.digest.hex();
-            } else if (owner == Owner::user) {
-                parcel.is_file[placed(fact.path)] = fact.expect == FileFact::Expect::file;
-            } else if (owner == Owner::library && content) {
-                parcel.library_files[placed(fact.path)] = fact.digest.hex();
-                append_new(variables, variable_for(fact.path));
-            }
-        }
-        for (const FolderFact& fact : evidence.folders) {
-            for (const std::string& name : split(fact.absent, std::string_view("\0", 1))) {
-                const std::string path = path_in(fact.path, name);
-                if (!(detection && is_absolute(path)) && owner_of(path) == Owner::user) {
-                    parcel.absent[placed(fact.path)].push_back(name);
-                }
-            }
-        }
-    }
-
-    Strings variables; ///< Whose values mattered.
-
-private:
-    enum class Owner { nobody, library, user };
-
-    static bool inside(const Strings& folders, const std::string& path) {
-        return std::ranges::any_of(folders, [&](const std::string& folder) { return below(folder, path).has_value(); });
-    }
-    [[nodiscard]] Strings variable_for(const std::string& path) const {
-        Strings names;
-        for (const auto& [name, folders] : searched_) {
-            append(names, inside(folders, path + ".") ? Strings{name} : Strings{});
-        }
-        return names;
-    }
-    [[nodiscard]] std::string placed(const std::string& path) const {
-        return root_ == "/" ? path : path == root_ ? "" : below(root_, path).value_or(path);
-    }
-
-    [[nodiscard]] Owner owner_of(const std::string& path) const {
-        // The loader finds a shared library, and a later version of it is as good.
-        const bool shared_library =
-            contains(name_of(path), ".so.") || has(Strings{".so", ".dylib", ".dll"}, suffix_of(path));
-        if (shared_library || (is_absolute(path) && inside(toolchain_, path))) {
-            return Owner::nobody;
-        }
-        const bool in_folder = placed(path) != path && !inside(libraries_, path);
-        return !is_absolute(path) || in_folder || inside(own_, path) ? Owner::user : Owner::library;
-    }
-
-    std::string root_;
-    Strings toolchain_;
-    Strings own_;
-    Strings libraries_;
-    std::map<std::string, Strings> searched_;
-};
-
 /// The module's record is passed over, since it does not say whose each file is. Those of its steps still serve.
 std::pair<Parcel, std::string> make_parcel(Session::State& state, const Request& request) {
     const Kind kind = request.spec.kind;
@@ -153,10 +65,8 @@ std::pair<Parcel, std::string> make_parcel(Session::State& state, const Request&
                         "a bundle holds only what the cache can; if a file was just written, try again");
         }
         steps.forget(context.cache.writable().top());
-        Sorter sorter(context, request, plan);
-        sorter.add(steps.evidence(), false, parcel);
-        sorter.add(detection.evidence(), true, parcel);
-        parcel.settings = settings_of(context, request, plan, sorter.variables);
+        const Strings variables = sort_inputs(context, request, plan, steps.evidence(), detection.evidence(), parcel);
+        parcel.settings = settings_of(context, request, plan, variables);
         const Target& target = plan.settings.target;
         if (kind == Kind::shared) {
             std::tie(parcel.os, parcel.arch, parcel.cpu) = std::tie(target.os, target.arch, target.cpu);

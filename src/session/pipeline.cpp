@@ -95,7 +95,13 @@ private:
                 return sharing.run(plan, observer);
             });
         // What kbuild wrote out for the compilers follows from the rest. Without it the record holds in any cache.
-        observer.forget(context_.cache.writable().top());
+        // A debugger, though, needs text from memory to be there still.
+        const bool from_memory = !request_.headers.empty() || std::ranges::any_of(request_.units, [](const Unit& unit) {
+            return unit.source.content.has_value();
+        });
+        if (!request_.spec.debug || !from_memory) {
+            observer.forget(context_.cache.writable().top());
+        }
         Result result{
             pack(made.artifact.compiler, built.warnings, built.kernels, made.exclusive_symbols, made.runs_here),
             built.blob};
@@ -210,9 +216,7 @@ Outcome build_module(Session::State& state, const Spec& spec, const Purpose& pur
         Attempt attempt(state, request, purpose, cancel);
         try {
             Outcome outcome = attempt.run();
-            if (state.on_built) {
-                state.on_built(spec);
-            }
+            state.workshop.tell(spec);
             return outcome;
         } catch (const Error&) {
             if (!attempt.lost_file || number == most_attempts) {

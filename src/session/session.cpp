@@ -46,14 +46,20 @@ std::shared_ptr<const Module::Code> Session::State::code_of(const Artifact& arti
 
 Session::Session(Options options) : state_(std::make_shared<State>(std::move(options))) {}
 
-Session copy_of(const Session& session, const Strings& settings) {
+Options options_like(const Session& session) {
     Options options = session.state()->workshop.options;
     options.profile = session.state()->workshop.profile.choice();
     options.on_event = [session](const Event& event) { session.state()->workshop.tell(event.type, event.text); };
+    if (options.on_module) {
+        options.on_module = [session](const Spec& spec) { session.state()->workshop.tell(spec); };
+    }
+    return options;
+}
+
+Session with_settings(const Session& session, const Strings& settings) {
+    Options options = options_like(session);
     append(options.settings, settings);
-    Session copy(std::move(options));
-    copy.state()->on_built = session.state()->on_built;
-    return copy;
+    return settings.empty() ? session : Session(std::move(options));
 }
 
 Spec Session::read_spec(const std::string& input) const {

@@ -20,8 +20,6 @@ struct Session::State {
     /// Set in a worker that runs on another system: see verify/errands.hpp.
     std::function<Artifact(const Spec&)> build_elsewhere;
     std::function<LibraryFlags(const Strings&)> flags_elsewhere;
-    /// Hears of each module that this Session, or a worker of its, has obtained.
-    std::function<void(const Spec&)> on_built;
 
 private:
     std::once_flag driver_opened_;
@@ -46,11 +44,10 @@ struct Outcome {
     bool from_bundle = false;
 };
 
-/// A Session of its own, with more settings.
-Session copy_of(const Session& session, const Strings& settings);
-inline Session with_settings(const Session& session, const Strings& settings) {
-    return settings.empty() ? session : copy_of(session, settings);
-}
+/// For a Session that is like this one, and reports through it.
+Options options_like(const Session& session);
+/// The same Session, with more settings.
+Session with_settings(const Session& session, const Strings& settings);
 
 /// The whole road from a Spec to a file in the cache.
 Outcome build_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel);

@@ -87,7 +87,7 @@ private:
             run_errand(session_, folder_, message);
             break;
         case Message::Type::built:
-            session_.state()->on_built(spec_in(message));
+            session_.state()->workshop.tell(spec_in(message));
             break;
         case Message::Type::finished:
             finished_ = true;
@@ -142,7 +142,7 @@ Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions
     job.seed = options.seed;
     job.only_case = options.only_case;
     job.worker = {worker_program};
-    job.report_builds = state.on_built != nullptr;
+    job.report_builds = given.on_module != nullptr;
     Context context(state.workshop, {}, "/");
     Observer observer(context.scene);
     if (trial.spec == nullptr) {

@@ -11,13 +11,10 @@ std::vector<Spec> suite_variants(const Session& session, const std::string& inpu
     if (!has(bundled_modules(), input)) {
         return {};
     }
-    std::mutex adding;
     std::map<std::pair<std::string, Defines>, Spec> specs;
-    const Session watched = copy_of(session, {});
-    watched.state()->on_built = [&](const Spec& spec) {
-        const std::lock_guard guard(adding);
-        specs.emplace(std::pair(spec.name, spec.defines), spec);
-    };
+    Options options = options_like(session);
+    options.on_module = [&](const Spec& spec) { specs.emplace(std::pair(spec.name, spec.defines), spec); };
+    const Session watched(std::move(options));
     for (const Verdict& verdict : verify(watched, {input})) {
         if (verdict.status == Status::failed) {
             throw Error({Fault::failure,

@@ -166,6 +166,9 @@ int run_check(const std::string& job_file) {
                   event.text});
         }
     };
+    if (job.report_builds) {
+        options.on_module = [&](const Spec& spec) { send(built_message(spec)); };
+    }
     self::cancel_on_interrupt(options.cancel);
     // Starts the clock, which also limits a module that hangs as it is loaded.
     send({Message::Type::loaded});
@@ -173,9 +176,6 @@ int run_check(const std::string& job_file) {
         const Session session(std::move(options));
         if (job.errands) {
             send_errands(session, parent_of(job_file), send);
-        }
-        if (job.report_builds) {
-            session.state()->on_built = [&](const Spec& spec) { send(built_message(spec)); };
         }
         Examiner(job, session, send).run();
     } catch (const Error& error) {

@@ -4,6 +4,8 @@
 #include "base/digest.hpp"
 #include "base/host.hpp"
 
+#include <kbuild/suite/rng.hpp>
+
 #include <random>
 
 namespace kbuild::test {
@@ -116,6 +118,24 @@ TEST_CASE("bundle: a Library's headers need not be on the node, but must not dif
     CHECK_HAS(box.miss(), "variable CPATH");
     box.environment.erase("CPATH");
     CHECK(box.load() == 5);
+}
+
+TEST_CASE("bundle: the user's headers count when they were precompiled, and under an absolute folder") {
+    BundleBox box;
+    box.write("m/own.h", "#pragma once\n#include <map>\n#include <string>\n#define OWN 1\n");
+    box.write("outside/out.h", "#pragma once\n");
+    for (const char* number : {"1", "2", "3"}) {
+        box.write("m/m.cpp", returning(std::string("OWN + ") + number, "#include \"own.h\"\n#include <out.h>"));
+        box.shell("kbuild build m -Ioutside");
+    }
+    CHECK_HAS(box.shell("ls cache/kbuild-v1/blobs"), ".gch");
+    box.shell("cp -r m moved");
+    box.ship("m -Ioutside");
+    CHECK(box.miss({"moved", "-Ioutside"}) == "status 0");
+    box.write("moved/own.h", "#define OWN 2\n");
+    CHECK_HAS(box.miss({"moved", "-Ioutside"}), "moved/own.h changed");
+    remove_file(box.path("outside/out.h"));
+    CHECK_HAS(box.miss({"m", "-Ioutside"}), "out.h is missing");
 }
 
 TEST_CASE("bundle: one whose library is gone is passed over") {
@@ -252,6 +272,23 @@ TEST_CASE("bundle: the API packs generated sources") {
     CHECK(box.value(spec) == 5);
 }
 
+TEST_CASE("bundle: a rehearsal tells which modules a program asks for") {
+    BundleBox box;
+    const auto draw = [](const Session& session) {
+        double number = 0;
+        suite::Random<double>(session, {}, suite::Generator::mrg31k3p, suite::Distribution::normal)(&number, 1, {7});
+        return number;
+    };
+    std::vector<Spec> asked;
+    Options options = box.options();
+    options.on_module = [&](const Spec& spec) { asked.push_back(spec); };
+    const double expected = draw(Session(options));
+    pack_bundle(box.session(), asked, box.path("b"));
+    box.become_a_node();
+    box.environment["KBUILD_CACHE_READ_ONLY"] = box.path("b");
+    CHECK(draw(box.session()) == expected);
+}
+
 TEST_CASE("bundle: verify needs no compiler, for the suite or for a module with a check") {
     BundleBox box;
     box.environment["CUDA_VISIBLE_DEVICES"] = "-1";
@@ -302,7 +339,7 @@ TEST_CASE("bundle: CUDA code is packed for named GPUs, and serves a build for th
     BundleBox box;
     box.write("k.cu", "#include <cuda_fp16.h>\nextern \"C\" __global__ void k(half* x) { *x = 1; }\n");
     box.ship("k.cu --kind device --gpu sm_80 --gpu 9.0+PTX");
-    CHECK_LACKS(lines_of(box.read("b")).at(1), "cuda_fp16.h\":");
+    CHECK(contains(box.read("b"), "\"library_files\":{}"));
     CHECK(box.miss({"k.cu", "--kind", "device", "--set", "target.gpus=sm_80,compute_90"}) == "status 0");
     CHECK_HAS(box.miss({"k.cu", "--kind", "device", "--set", "target.gpus=sm_75"}), "target.gpus asks for sm_75");
 }

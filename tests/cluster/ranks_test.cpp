@@ -62,7 +62,8 @@ private:
 
 #define NEED_CLUSTER()                                                                                                 \
     NEED_REDIS();                                                                                                      \
-    NEED(!which("mpirun").empty(), "mpirun")
+    NEED(!which("mpirun").empty(), "mpirun");                                                                          \
+    NEED(!which("pkill").empty(), "pkill")
 
 void check_all_right(Job& job) {
     const std::string summary = job.finish();
