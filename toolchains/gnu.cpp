@@ -213,6 +213,7 @@ Step GnuCompiler::portable_step(const Tool& tool, const Settings& settings, cons
     Step step = step_of(tool, flags, job.folder, job.work);
     step.output = output;
     step.side_outputs = {output};
+    step.command.environment["ICECC_REMOTE_CPP"] = "0"; // Or icecream would have the text preprocessed again.
     return step;
 }
 
@@ -290,7 +291,10 @@ Report GnuCompiler::read(const Tool& tool, const Step& step, const Output& outpu
         const std::string object = output.files.contains(step.output) ? output.files.at(step.output) : "";
         report.text = output.out + output.err;
         report.needs_cxx_library = may_need_cxx_library(object);
-        report.producer = producer_of(object);
+        // icecream tunes GCC's garbage collector, which changes no code.
+        Strings words = split(producer_of(object), " ");
+        std::erase_if(words, [](const std::string& word) { return word.starts_with("--param=ggc-"); });
+        report.producer = join(words, " ");
     } else {
         read_gnu_link(tool, output, report);
     }

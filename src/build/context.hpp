@@ -70,6 +70,7 @@ public:
     const Workshop& workshop;
     Cache cache;
     Scene scene;
+    bool for_bundle = false;
     /// How many compile and link steps have run.
     std::atomic<int> steps_run = 0;
     const Time started = now();

@@ -54,6 +54,7 @@ Node parse_library(std::string_view text, const std::string& name, const std::st
                {"provider.when.arch", Shape::text, {"x86_64", "aarch64"}},
                {"provider.when.dialect", Shape::text, {"gnu", "msvc"}},
                {"provider.when.compiler", Shape::text},
+               {"provider.when.for", Shape::text, {"bundle"}},
                {"exclusive_symbol", Shape::text},
                {"gpu", Shape::boolean},
                {"toolkit_version", Shape::boolean},

@@ -38,12 +38,13 @@ const Node* override_of(Context& context, const std::string& library) {
     return all == nullptr ? nullptr : all->child(library);
 }
 
-bool applies(const Node& provider, const Tool* tool) {
+bool applies(const Context& context, const Node& provider, const Tool* tool) {
     const std::map<std::string, std::string> facts{
         {"os", tool == nullptr ? host::os() : tool->os},
         {"arch", tool == nullptr ? host::arch() : tool->arch},
         {"dialect", tool == nullptr ? "gnu" : tool->compiler->traits().dialect},
-        {"compiler", tool == nullptr ? "" : tool->family}};
+        {"compiler", tool == nullptr ? "" : tool->family},
+        {"for", context.for_bundle ? "bundle" : ""}};
     return std::ranges::all_of(provider.items_at("when"),
                                [&](const Node& condition) { return facts.at(condition.key) == condition.text; });
 }
@@ -188,7 +189,7 @@ ResolvedLibrary search(Context& context, const LibraryName& wanted, const Defini
     const Tool* tool = provider.user.tool;
     for (Node& fields : providers_of(wanted.name, definition, provider.profile)) {
         result.help = fields.text_at("help." + (tool == nullptr ? host::os() : tool->os), fields.text_at("help.any"));
-        if (!applies(fields, tool)) {
+        if (!applies(context, fields, tool)) {
             continue;
         }
         provider.fields = std::move(fields);
@@ -227,7 +228,7 @@ ResolvedLibrary resolve_library(Context& context, const LibraryName& wanted, con
     Key key("library");
     key.add(wanted.name)
         .add(wanted.constraint())
-        .add(pack(requirement, definition.text, definition.base, user.toolkit, user.version));
+        .add(pack(requirement, definition.text, definition.base, user.toolkit, user.version, context.for_bundle));
     key.add(user.tool == nullptr ? "" : user.tool->identity);
     const Entry entry = context.cache.remember(
         key.digest(), context.scene,

@@ -50,6 +50,7 @@ Strings cpu_features_of(Context& context, const Plan& plan) {
 std::pair<Parcel, std::string> make_parcel(Session::State& state, const Request& request) {
     const Kind kind = request.spec.kind;
     Context context(state.workshop, {}, request.root, [&] { return describe_gpus(state, kind, {}); });
+    context.for_bundle = true;
     Parcel parcel{request.name, kind, request.fields(context)};
     Observer detection(context.scene);
     const auto attempt = [&](const Planned& planned) {

@@ -120,7 +120,10 @@ Finding library_finding(const Session& session, const Tool& tool, const std::str
         const ResolvedLibrary library = resolve_library(context, name, {}, {&tool}, observer);
         if (library.found) {
             finding.state = State::works;
-            finding.summary = join(split(library.provider + " " + library.version + " " + library.origin, " "), " ");
+            finding.summary = join(split((library.provider == name.name ? "" : library.provider) + " " +
+                                             library.version + " " + library.origin,
+                                         " "),
+                                   " ");
             const LibraryFlags flags = tool.compiler->spell(library.usage, {tool.os, tool.arch});
             finding.details = {"compile: " + to_shell(flags.compile), "link: " + to_shell(flags.link)};
         } else {

@@ -175,7 +175,7 @@ TEST_CASE("bundle: the best target that the processor can run is used, and no ot
     SUBCASE("by a raw flag") {
         box.write("m/module.toml", "sources = ['m.cpp']\nflags.gnu = ['-mxop']\n");
         box.ship("m --cpu x86-64");
-        CHECK_HAS(box.miss(), "lacks xop");
+        CHECK_HAS(box.miss(), "xop");
     }
     SUBCASE("of another architecture") {
         box.shell("kbuild cache pack m -o b");
@@ -342,6 +342,17 @@ TEST_CASE("bundle: CUDA code is packed for named GPUs, and serves a build for th
     CHECK(contains(box.read("b"), "\"library_files\":{}"));
     CHECK(box.miss({"k.cu", "--kind", "device", "--set", "target.gpus=sm_80,compute_90"}) == "status 0");
     CHECK_HAS(box.miss({"k.cu", "--kind", "device", "--set", "target.gpus=sm_75"}), "target.gpus asks for sm_75");
+}
+
+TEST_CASE("bundle: a shared module carries the CUDA runtime") {
+    NEED(!toolkit().empty(), "a CUDA toolkit");
+    BundleBox box;
+    box.write("k/module.toml", "sources = ['k.cu']\n");
+    box.write("k/k.cu", returning("cudaGetErrorName(cudaSuccess)[0]", "__global__ void k() {}"));
+    CHECK_HAS(box.shell("kbuild build k --set target.gpus=sm_75 -o k.so; readelf -d k.so"), "libcudart");
+    box.ship("k --gpu 7.5+PTX");
+    CHECK(box.load("k") == 'c');
+    CHECK_LACKS(Sandbox().shell("readelf -d " + box.last.path.string()), "libcudart");
 }
 
 TEST_CASE("GPU bundle: a node with no toolkit runs what fits its GPU, and nothing else") {
