@@ -86,7 +86,7 @@ Verb build_verb() {
                             {{"dry-run", nullptr, "print the commands of a clean build, and run none"},
                              {"compile-commands", nullptr, "write compile_commands.json for clangd, and build nothing"},
                              {"explain", nullptr, "say what changed since the last build"},
-                             {"no-compile", nullptr, "fail unless the cache holds the result"}}),
+                             {"no-compile", nullptr, "fail unless the cache or a bundle holds the result"}}),
         run_build};
 }
 

@@ -89,6 +89,8 @@ TEST_CASE("docs: libraries") { follow("libraries.md"); }
 TEST_CASE("docs: modules") { follow("modules.md"); }
 TEST_CASE("docs: checks") { follow("checks.md"); }
 TEST_CASE("docs: the API") { follow("api.md"); }
+TEST_CASE("docs: bundles") { follow("bundles.md"); }
+TEST_CASE("docs: clusters") { follow("cluster.md"); }
 TEST_CASE("docs: the fleet") { follow("fleet.md"); }
 
 TEST_CASE("GPU docs: checks") {
