@@ -3,6 +3,7 @@
 #include "base/bundled.hpp"
 #include "base/serial.hpp"
 #include "build/scan.hpp"
+#include "config/secrets.hpp"
 
 namespace kbuild {
 namespace {
@@ -199,6 +200,10 @@ Output Context::run(Command command, Supervision supervision) {
         }
     }
     const bool is_worker = find_worker(command);
+    if (!is_worker) {
+        // A wrapper or a launcher might print its environment, or send it on.
+        std::erase_if(environment, [](const auto& entry) { return is_secret_variable(entry.first); });
+    }
     workshop.tell(Event::Type::command, to_shell(command));
     command.environment = std::move(environment);
     command.environment["KBUILD_WORKER_ID"] = build_id();

@@ -122,7 +122,8 @@ const Session& Invocation::session() {
 
 void Invocation::show(const Event& event) {
     const std::lock_guard guard(writing_);
-    compiled_ = compiled_ || (event.type == Event::Type::progress && event.text.starts_with("compiling"));
+    compiled_ = compiled_ || (event.type == Event::Type::progress &&
+                              (event.text.starts_with("compiling") || event.text.starts_with("waiting")));
     if (event.type == Event::Type::note) {
         say("note: " + event.text);
     } else if (has("verbose") && event.type != Event::Type::loaded) {

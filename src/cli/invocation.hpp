@@ -60,7 +60,7 @@ public:
     /// Made on first use.
     const Session& session();
     [[nodiscard]] const Cancel& cancel() const { return cancel_; }
-    /// Whether that Session has had to compile anything.
+    /// Whether that Session has had to compile anything, or to wait while another machine did.
     [[nodiscard]] bool compiled() const { return compiled_; }
 
     /// A line for standard error, unless -q was given.

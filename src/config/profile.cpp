@@ -74,8 +74,8 @@ constexpr std::pair<std::string_view, const char*> usual_variables[] = {
     {"target.gpus", "TORCH_CUDA_ARCH_LIST"},
     {"cache.dir", "KBUILD_CACHE_DIR"},
     {"cache.read_only", "KBUILD_CACHE_READ_ONLY"},
-    {"cache.shared.key", "KBUILD_CACHE_KEY"},
-    {"cache.shared.password", "KBUILD_CACHE_PASSWORD"},
+    {"cache.shared.key", key_variable},
+    {"cache.shared.password", password_variable},
     {"jobs", "MAX_JOBS"},
 };
 

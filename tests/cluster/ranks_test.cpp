@@ -44,7 +44,7 @@ public:
     std::string hold_the_builder() const {
         wait_until([&] { return !who_said("compiling m.cpp").empty(); });
         std::string id(trim(read("job/id-" + who_said("compiling m.cpp").at(0))));
-        shell("pkill -STOP -P " + id + " || true");
+        wait_until([&] { return run({"pkill", "-STOP", "-P", id}).succeeded(); });
         wait_until([&] { return who_said("waiting").size() >= 31; });
         return id;
     }
@@ -107,6 +107,7 @@ TEST_CASE("ranks: when the lease holder is killed, one other compiles") {
 TEST_CASE("ranks: when the server is killed and comes back, still one compiles") {
     NEED_CLUSTER();
     Job job;
+    job.write("cluster.toml", job.read("cluster.toml") + "timeout = 5\n");
     job.launch();
     const std::string id = job.hold_the_builder();
     job.server->signal("KILL");
@@ -120,6 +121,7 @@ TEST_CASE("ranks: when the server is killed and comes back, still one compiles")
 TEST_CASE("ranks: when the server is killed for good, each builds for itself, with one note") {
     NEED_CLUSTER();
     Job job;
+    // There will be 32 compiles of each, so both are small.
     job.write("m/m.cpp", returning("42", "#include <future>"));
     job.write("m/check.cpp", R"(#include <kbuild/harness.hpp>
         extern "C" void kbuild_check(const kbuild::check::Harness* h) {

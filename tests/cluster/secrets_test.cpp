@@ -35,6 +35,7 @@ TEST_CASE("secrets: no command shows one, wherever it was given") {
     check_outputs();
     box.settings = {"cache.shared.url=redis://" + place};
     box.environment.insert({{"KBUILD_CACHE_KEY", key}, {"KBUILD_CACHE_PASSWORD", "hunter2"}});
+    box.environment["CC"] = box.script("chatty", "env >&2; exec cc \"$@\"");
     check_outputs();
 }
 

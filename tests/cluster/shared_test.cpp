@@ -116,11 +116,18 @@ TEST_CASE("shared: what was tampered with is never loaded, and is replaced") {
     CHECK((value_elsewhere(box) == 1 && !box.last.cached));
 }
 
-TEST_CASE("shared: a dead, stopped, full or locked server costs one note") {
+TEST_CASE("shared: a dead, slow, full or locked server costs one note") {
     NEED_REDIS();
     RedisBox box;
     box.settings = {"cache.shared.timeout=0.3"};
     std::string why;
+    const auto imitate = [&](const std::string& answer) {
+        box.server.reset();
+        const std::string program = "import socket, time\ns = socket.create_server(('127.0.0.1', " +
+                                    std::to_string(box.port) +
+                                    "))\nwhile c := s.accept()[0]:\n  if c.recv(999): " + answer;
+        box.server.emplace(box, Strings{"python3", "-c", program}, box.port);
+    };
     SUBCASE("dead") {
         box.server.reset();
         why = "refused";
@@ -128,6 +135,14 @@ TEST_CASE("shared: a dead, stopped, full or locked server costs one note") {
     SUBCASE("stopped") {
         box.server->signal("STOP");
         why = "in time";
+    }
+    SUBCASE("trickling") {
+        imitate(R"(c.send(b"$9999\r\n"); [(c.send(b"x"), time.sleep(0.05)) for _ in range(9999)])");
+        why = "in time";
+    }
+    SUBCASE("something else") {
+        imitate(R"(c.send(b"*2000000000\r\n"))");
+        why = "does not answer as Redis does";
     }
     SUBCASE("full") {
         box.ask("config set maxmemory 1");
