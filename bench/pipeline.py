@@ -3,8 +3,8 @@
 
 usage: bench/pipeline.py [--scale 1|10] [ROW...]
 
-It needs a built kbuild, g++, CMake, Meson, Ninja, ccache, Redis, OpenBLAS and the CUDA toolkit. The `gpu` row, which runs
-only when named, needs a GPU, CuPy and PyTorch.
+It needs a built kbuild, g++, CMake, Meson, Ninja, ccache, Redis, OpenBLAS and the CUDA toolkit. The `gpu` row, which
+runs only when named, needs a GPU, CuPy and PyTorch.
 """
 
 import argparse

@@ -66,8 +66,9 @@ std::optional<std::string> Redis::call(const std::vector<std::string_view>& word
         const std::size_t count =
             move(POLLIN, deadline, [&] { return recv(context_->fd, piece.data(), piece.size(), MSG_DONTWAIT); });
         // Nothing here asks for an array, for which hiredis would allocate whatever its first line says.
-        if ((received == 0 && !has(std::string_view("+-:$"), piece.front())) || (received += count) > most_bytes ||
-            redisReaderFeed(context_->reader, piece.data(), count) != REDIS_OK ||
+        const bool expected = received > 0 || has(std::string_view("+-:$"), piece.front());
+        received += count;
+        if (!expected || received > most_bytes || redisReaderFeed(context_->reader, piece.data(), count) != REDIS_OK ||
             redisReaderGetReply(context_->reader, &parsed) != REDIS_OK) {
             throw Failure(Type::refused, "it does not answer as Redis does");
         }

@@ -10,7 +10,7 @@ constexpr std::size_t shortest_key = 16;
 std::string percent_decoded(std::string_view text) {
     std::string result;
     for (std::size_t at = 0; at < text.size(); ++at) {
-        const std::string_view digits = text.substr(at + 1, 2);
+        const std::string digits(text.substr(at + 1, 2));
         unsigned char byte = 0;
         const bool escape = text[at] == '%' && digits.size() == 2 &&
                             std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr == digits.data() + 2;
