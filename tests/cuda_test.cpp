@@ -360,4 +360,28 @@ TEST_CASE("cuda: without a GPU, the reason is told, rows are skipped, and a dema
     CHECK(box.kbuild({"verify", "--device", "cuda"}).status == 1);
 }
 
+TEST_CASE("cuda: a bundle serves only a GPU and a driver that can run it") {
+    NEED_TOOLKIT;
+    Sandbox box;
+    mock_driver(box);
+    REQUIRE(box.kbuild({"cache", "pack", "k.cu", "--kind", "device", "--gpu", "sm_86,sm_90a,compute_89", "-o", "b"})
+                .succeeded());
+    box.environment["KBUILD_CACHE_READ_ONLY"] = box.path("b");
+    const std::string bundle = box.read("b");
+    const std::string version = bundle.substr(bundle.find("\"cuda_version\":\"") + 16, 8);
+    const long long major = 1000 * leading_number(version);
+    const long long own = major + 10 * leading_number(version.substr(version.find('.') + 1));
+    const auto serves = [&](int arch, long long driver) {
+        box.environment["MOCK_ARCH"] = std::to_string(arch);
+        box.environment["MOCK_VERSION"] = std::to_string(driver);
+        const Output output = box.kbuild({"build", "k.cu", "--kind", "device", "--no-compile"});
+        CHECK_HAS(output.out + output.err, output.succeeded() ? "/trees/" : "this GPU is sm_" + std::to_string(arch));
+        return output.succeeded();
+    };
+    CHECK((!serves(75, own) && !serves(80, own)));
+    CHECK((serves(86, own) && serves(87, major) && serves(90, major) && serves(120, own)));
+    CHECK(serves(120, major) == (own == major)); // PTX needs a driver as new as the toolkit.
+    CHECK(!serves(86, major - 10));
+}
+
 } // namespace kbuild::test
