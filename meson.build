@@ -23,11 +23,18 @@ if not program_options.found() or get_option('command').disabled()
                                required: get_option('command'), disabler: true)
 endif
 
-# For the shared cache. Linked statically where they can be, so that compute nodes need no package for them.
+# For the shared cache. The system's are linked statically where they can be, so that nodes need no package for them.
 redis = get_option('redis').require(not windows, error_message: 'The shared cache does not run on Windows')
 redis_libraries = []
-foreach name : ['hiredis', 'libsodium']
-  redis_libraries += dependency(name, static: true, include_type: 'system', required: redis)
+foreach name, parts : {'hiredis': ['libhiredis.a', 'redisFree'], 'libsodium': ['libsodium.a', 'sodium_init']}
+  package = dependency(name, method: 'pkg-config', include_type: 'system', required: redis)
+  # Not `static: true`, with which Meson takes the system's archive for another prefix's headers.
+  archive = '-l:' + parts[0]
+  from_system = elf and package.found() and package.get_variable('libdir').startswith('/usr/lib')
+  if from_system and cpp.links('', name: parts[0], args: ['-shared', '-Wl,-u,' + parts[1], archive])
+    package = declare_dependency(dependencies: package.partial_dependency(compile_args: true), link_args: archive)
+  endif
+  redis_libraries += package
 endforeach
 has_redis = redis_libraries[0].found() and redis_libraries[1].found()
 system_libraries += has_redis ? redis_libraries : []
