@@ -31,7 +31,7 @@ foreach name, parts : {'hiredis': ['libhiredis.a', 'redisFree'], 'libsodium': ['
   # Not `static: true`, with which Meson takes the system's archive for another prefix's headers.
   archive = '-l:' + parts[0]
   from_system = elf and package.found() and package.get_variable('libdir').startswith('/usr/lib')
-  if from_system and cpp.links('', name: parts[0], args: ['-shared', '-Wl,-u,' + parts[1], archive])
+  if from_system and cpp.links('', name: parts[0], args: ['-shared', '-Wl,--exclude-libs,ALL,-u,' + parts[1], archive])
     package = declare_dependency(dependencies: package.partial_dependency(compile_args: true), link_args: archive)
   endif
   redis_libraries += package
