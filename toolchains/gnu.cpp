@@ -116,6 +116,10 @@ Recognition GnuCompiler::recognise(Tool& candidate, const std::vector<Output>& o
     const std::string driver = driver_of(output.err);
     candidate.facts["driver"] = driver;
     candidate.facts["macros"] = output.out;
+    std::string& features = candidate.facts["features"] = " ";
+    for (const host::CpuFeature& feature : host::cpu_features(candidate.arch)) {
+        features += macros.contains(feature.macro) ? feature.name + " " : "";
+    }
     // Every option that reached the compiler proper: those that a wrapper added, and what "native" stands for.
     for (const std::string& line : lines_of(output.err)) {
         if (line.starts_with("COLLECT_GCC_OPTIONS=") || contains(line, " -cc1 -triple")) {
@@ -186,7 +190,7 @@ Strings GnuCompiler::code_flags(const Tool& tool, const Settings& settings, Lang
     append(flags, settings.target.os == "linux" ? Strings{"-fno-semantic-interposition"} : Strings{});
     append(flags, cpu_flags(settings.target));
     for (const std::string& feature : settings.target.missing_features) {
-        if (contains(tool.facts.at("macros"), "#define __" + upper(feature) + "__ ")) {
+        if (contains(tool.facts.at("features"), " " + feature + " ")) {
             flags.push_back("-mno-" + feature);
         }
     }

@@ -70,11 +70,12 @@ Built run_plan(Context& context, const Plan& plan, Observer& observer) {
                 order.end());
 
     std::vector<Built> objects(plan.units.size());
+    const Environments environments = environments_of(plan, observer);
     std::mutex absorbing;
     for_each_index(order.size(), context.workshop.jobs() + 1, [&](std::size_t turn) {
         Observer own(context.scene);
         const std::size_t index = order[turn].second;
-        objects[index] = UnitCompiler(context, plan, index, order.size() - turn, own).build(own);
+        objects[index] = UnitCompiler(context, plan, index, order.size() - turn, environments).build(own);
         const Evidence evidence = own.evidence();
         const std::lock_guard guard(absorbing);
         observer.absorb(evidence);
@@ -106,6 +107,7 @@ Built run_plan(Context& context, const Plan& plan, Observer& observer) {
 
 Built plan_commands(Context& context, const Plan& plan, std::vector<Command>& commands) {
     Observer observer(context.scene);
+    const Environments environments = environments_of(plan, observer);
     Strings outputs;
     // They are laid out for real, so that a user can run them.
     const auto add = [&](const Tool& tool, const MakeStep& make) {
@@ -116,7 +118,7 @@ Built plan_commands(Context& context, const Plan& plan, std::vector<Command>& co
         outputs.push_back(std::move(step.output));
     };
     for (std::size_t index = 0; index < plan.units.size(); ++index) {
-        const UnitCompiler compiler(context, plan, index, 1, observer);
+        const UnitCompiler compiler(context, plan, index, 1, environments);
         if (Built refusal = compiler.refusal(compiler.maker()(any_work_folder)); refusal.failure) {
             return refusal;
         }

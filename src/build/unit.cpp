@@ -27,8 +27,16 @@ Environment environment_of(const Tool& tool, Observer& observer) {
     return environment;
 }
 
+Environments environments_of(const Plan& plan, Observer& observer) {
+    Environments environments;
+    for (const auto& [language, tool] : plan.tools) {
+        environments[language] = environment_of(tool, observer);
+    }
+    return environments;
+}
+
 UnitCompiler::UnitCompiler(Context& its_context, const Plan& its_plan, std::size_t index, std::size_t units_waiting,
-                           Observer& observer)
+                           const Environments& environments)
     : context(its_context), plan(its_plan), waiting(units_waiting), unit(plan.units[index]),
       tool(plan.tools.at(unit.language)) {
     job.product = plan.kind == Kind::device ? Product::device_image : Product::object;
@@ -36,7 +44,7 @@ UnitCompiler::UnitCompiler(Context& its_context, const Plan& its_plan, std::size
     job.source = unit.source.name;
     job.folder = context.scene.root;
     job.kernels = index == 0 ? plan.kernels : Strings{};
-    job.environment = environment_of(tool, observer);
+    job.environment = environments.at(unit.language);
     if (const Tree& headers = tool.compiler->traits().headers; !headers.empty()) {
         job.supplied = context.cache.tree(headers);
     }

@@ -5,10 +5,14 @@
 
 namespace kbuild {
 
+/// For each of a plan's tools, the variables that reach it.
+using Environments = std::map<Language, Environment>;
+Environments environments_of(const Plan& plan, Observer& observer);
+
 class UnitCompiler {
 public:
-    /// `observer` learns of the variables that reach the tool.
-    UnitCompiler(Context& context, const Plan& plan, std::size_t index, std::size_t waiting, Observer& observer);
+    UnitCompiler(Context& context, const Plan& plan, std::size_t index, std::size_t waiting,
+                 const Environments& environments);
 
     /// From the cache, or else by compiling.
     Built build(Observer& observer) const;

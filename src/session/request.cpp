@@ -158,18 +158,21 @@ Strings differences(const Fields& before, const Fields& after) {
 Fields Request::fields(Context& context) const {
     std::map<std::string, Digest> all;
     Key order("sources");
-    for (const Unit& unit : units) {
-        const std::string path = unit.source.content ? "" : context.scene.locate(unit.source.name);
+    std::vector<Digest> contents(units.size());
+    // Starting a thread, and learning how many may run, costs as much as reading a few dozen small files.
+    for_each_index(units.size(), units.size() < 64 ? 1 : context.workshop.jobs(), [&](std::size_t index) {
+        const Source& source = units[index].source;
+        const std::string path = source.content ? "" : context.scene.locate(source.name);
         const Stamp stamp = path.empty() ? Stamp{} : stamp_of(path);
         if (!path.empty() && !stamp.is_file()) {
             validate_files();
         }
-        Digest& content = all[unit.source.name];
-        content = Key("source")
-                      .add(content)
-                      .add(path.empty() ? digest_of(*unit.source.content) : context.cache.digest(path, stamp))
-                      .digest();
-        order.add(unit.source.name);
+        contents[index] = path.empty() ? digest_of(*source.content) : context.cache.digest(path, stamp);
+    });
+    for (std::size_t index = 0; index < units.size(); ++index) {
+        Digest& content = all[units[index].source.name];
+        content = Key("source").add(content).add(contents[index]).digest();
+        order.add(units[index].source.name);
     }
     for (const auto& [header, text] : headers) {
         all["the header " + header] = digest_of(text);
