@@ -14,7 +14,8 @@ Spec giving(int value) { return {.sources = {Source::text("m.c", returning(std::
 
 int value_of(const Module& module) { return module.unchecked<int()>("value")(); }
 
-bool is_mapped(const std::filesystem::path& file) { return contains(read_file("/proc/self/maps"), file.string()); }
+std::string mappings() { return read_start("/proc/self/maps", 1U << 22U); }
+bool is_mapped(const std::filesystem::path& file) { return contains(mappings(), file.string()); }
 
 /// Whether `work` gives true in a forked child.
 bool holds_in_child(const std::function<bool()>& work) {
@@ -241,7 +242,7 @@ TEST_CASE("embedding: 10,000 loads leave no memory, mappings, descriptors or thr
     CHECK(load(10000) == 10000);
     CHECK(entries("/proc/self/fd") == descriptors);
     CHECK(entries("/proc/self/task") <= threads);
-    CHECK_LACKS(read_file("/proc/self/maps"), box.path("cache"));
+    CHECK_LACKS(mappings(), box.path("cache"));
     // The sanitizers hold freed memory back, and have their own leak check.
     if (knob("KBUILD_TEST_SANITIZED", 0) == 0) {
         CHECK(resident() - memory < 128 * 1024);
