@@ -1,5 +1,6 @@
 // An automatic precompiled header never changes the result. Each test compares a build that may use one with a build
 // that may not.
+#include "base/text.hpp"
 #include "support/sandbox.hpp"
 
 namespace kbuild::test {
@@ -65,7 +66,17 @@ void compare_library(const std::string& text, const Strings& flags = {}, const S
     });
 }
 
-bool is_installed(const std::string& header) { return stamp_of("/usr/include/" + header).is_file(); }
+/// The include folder that holds the header: the system's, or that of the prefix that supplies g++. Empty if neither
+/// does.
+std::string folder_with(const std::string& header) {
+    const std::string compiler = which("g++");
+    for (const std::string& folder : {parent_of(parent_of(compiler)) + "/include", std::string("/usr/include")}) {
+        if (stamp_of(folder + "/" + header).is_file()) {
+            return folder;
+        }
+    }
+    return "";
+}
 
 } // namespace
 
@@ -173,11 +184,12 @@ TEST_CASE("precompiled: the standard library") {
 }
 
 TEST_CASE("precompiled: Eigen") {
-    NEED(is_installed("eigen3/Eigen/Core"), "Eigen");
+    const std::string folder = folder_with("eigen3/Eigen/Core");
+    NEED(!folder.empty(), "Eigen");
     // Its variables need constructors, so only GCC precompiles it.
-    with_gcc_and_clang([](Sandbox& box) {
+    with_gcc_and_clang([&](Sandbox& box) {
         Spec spec = box.spec({"m.cpp"});
-        spec.flags["gnu"] = {"-isystem", "/usr/include/eigen3"};
+        spec.flags["gnu"] = {"-isystem", folder + "/eigen3"};
         const Comparison result =
             compare(box, spec,
                     "#include <Eigen/Core>\n"
@@ -187,18 +199,21 @@ TEST_CASE("precompiled: Eigen") {
 }
 
 TEST_CASE("precompiled: Boost") {
-    NEED(is_installed("boost/version.hpp"), "Boost");
+    const std::string folder = folder_with("boost/version.hpp");
+    NEED(!folder.empty(), "Boost");
     compare_library("#include <boost/circular_buffer.hpp>\n#include <boost/rational.hpp>\n"
                     "int f(int n) { boost::circular_buffer<boost::rational<int>> m(3); m.push_back({n, 6});\n"
-                    "return m[0].denominator(); }");
+                    "return m[0].denominator(); }",
+                    {"-idirafter", folder});
 }
 
 TEST_CASE("precompiled: nlohmann/json, also as a copy that is compiled with warnings as errors") {
-    NEED(is_installed("nlohmann/json.hpp"), "nlohmann/json");
+    const std::string folder = folder_with("nlohmann/json.hpp");
+    NEED(!folder.empty(), "nlohmann/json");
     const std::string text = "#include <nlohmann/json.hpp>\nbool f(double x) { return nlohmann::json(x) == 2; }";
-    compare_library(text);
+    compare_library(text, {"-idirafter", folder});
     with_gcc_and_clang([&](Sandbox& box) {
-        box.shell("mkdir third; cp -r /usr/include/nlohmann third");
+        box.shell("mkdir third; cp -r '" + folder + "/nlohmann' third");
         Spec spec = box.spec({"m.cpp"});
         spec.include_dirs = {"third"};
         spec.optimize = Optimize::none;
@@ -208,10 +223,11 @@ TEST_CASE("precompiled: nlohmann/json, also as a copy that is compiled with warn
 }
 
 TEST_CASE("precompiled: pybind11") {
-    NEED(is_installed("pybind11/pybind11.h"), "pybind11");
+    const std::string folder = folder_with("pybind11/pybind11.h");
+    NEED(!folder.empty(), "pybind11");
     compare_library("#include <pybind11/pybind11.h>\n"
                     "PYBIND11_MODULE(m, module) { module.def(\"twice\", [](int x) { return 2 * x; }); }",
-                    {"-O1"}, {"python"});
+                    {"-O1", "-idirafter", folder}, {"python"});
 }
 
 } // namespace kbuild::test

@@ -16,9 +16,13 @@ jobs:
       options: --privileged --init
     timeout-minutes: 120
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git python3-pip
       - uses: actions/checkout@v4
+      # CUDA 13 no longer builds for the oldest GPUs that the suite serves.
+      - run: python3 -m pip install --target /opt/cuda-12 'nvidia-cuda-nvrtc-cu12==12.8.*' 'nvidia-cuda-runtime-cu12==12.8.*'
       - shell: bash
+        env:
+          KBUILD_TEST_CUDA_12: /opt/cuda-12/nvidia
         run: |
           . scripts/setup.sh
           want_servers

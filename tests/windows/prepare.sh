@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # Lays out, under $cross, what the wine and qemu routes need. Each function does nothing the second time.
-: "${cross:?}" "${root:?}"
+: "${cross:?}" "${root:?}" "${jobs:?}"
 mingw=x86_64-w64-mingw32
-jobs=${MAX_JOBS:-$(nproc)}
 launcher=$(command -v ccache || echo env)
 
 # The header-only libraries, away from the build machine's C library.
