@@ -61,6 +61,10 @@ has_redis = redis_libraries[0].found() and redis_libraries[1].found()
 system_libraries += has_redis ? redis_libraries : []
 
 add_project_arguments(cpp.get_supported_arguments('-ffunction-sections', '-fdata-sections'), language: 'cpp')
+# GCC takes the files of a joined target for headers, in which an unnamed namespace would be a mistake.
+if cpp.get_id() == 'gcc'
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+endif
 # A host program may hold another hiredis.
 small_link = elf ? ['-Wl,--gc-sections', '-Wl,--exclude-libs,libhiredis.a:libsodium.a'] : []
 program_link = small_link
@@ -73,24 +77,30 @@ if windows
   # The worker runs from the cache, where none of MinGW's DLLs stands beside it.
   program_link += '-static'
 endif
-# src/base/path_encoding_windows.cpp says why.
+# src/platform/path_encoding_windows.cpp says why.
 mends_paths = windows and cpp.get_id() == 'gcc' and cpp.version().version_compare('< 12.3')
 if mends_paths
   system_libraries += declare_dependency(link_args: '-Wl,--wrap=_ZNKSt7codecvtIwciE5do_inERiPKcS3_RS3_PwS5_RS5_')
 endif
 
 public_include = include_directories('include')
-all_include = [public_include, include_directories('src', 'toolchains', 'kernels')]
+all_include = [public_include, include_directories('.', 'src', 'kernels')]
 common = {
   'include_directories': all_include,
   'dependencies': header_only + system_libraries,
   'gnu_symbol_visibility': 'inlineshidden',
 }
+# Compiling a target's files together parses the standard headers and instantiates their templates once.
+joined = get_option('join_sources') ? ['unity=on', 'unity_size=100'] : []
 
 embed = find_program('scripts/embed.py')
 
+parts = [] # Of the library: pairs of a name and its sources.
+worker_sources = []
+embedded_sources = []
 subdir('kernels')
 subdir('toolchains')
+subdir('backends')
 subdir('profiles')
 subdir('src')
 
@@ -102,27 +112,38 @@ harness_headers = files(
   'include/kbuild/harness.hpp',
   'include/kbuild/launch.hpp',
 )
-bundled_files = custom_target('bundled_files',
+embedded_sources += custom_target('embedded_files',
   input: harness_headers + profile_files + toolchain_files + suite_embedded,
-  output: 'bundled_files.cpp',
+  output: 'embedded_files.cpp',
   command: [embed, 'files', '@OUTPUT@', meson.current_source_dir(), '@INPUT@'],
 )
 
+objects = []
+foreach part : warm_parts + parts + [['embedded', embedded_sources]]
+  library = static_library('kbuild_' + part[0], part[1], pic: true, build_by_default: false,
+    override_options: part[0] == 'embedded' ? [] : joined,
+    kwargs: common,
+  )
+  objects += library.extract_all_objects(recursive: false)
+endforeach
+
 # The worker is the library's code with a main; the library is that code with the worker inside it.
-core = static_library('kbuild_core', core_sources, toolchain_sources, suite_host, bundled_files, pic: true, kwargs: common)
-worker = executable('kbuild-worker', worker_sources, toolchain_worker_sources, suite_checks,
-  link_with: core,
+core = static_library('kbuild_core', objects: objects, kwargs: common)
+checks = static_library('kbuild_checks', suite_checks, pic: true, kwargs: common)
+worker = executable('kbuild-worker', worker_sources,
+  link_with: [checks, core],
   link_args: program_link + (elf or windows ? ['-s'] : []),
   export_dynamic: not windows,
+  override_options: joined,
   kwargs: common,
 )
-bundled_worker = custom_target('bundled_worker',
+embedded_worker = custom_target('embedded_worker',
   input: worker,
-  output: 'bundled_worker.cpp',
+  output: 'embedded_worker.cpp',
   command: [embed, 'worker', '@OUTPUT@', '@INPUT@'],
 )
-libraries = both_libraries('kbuild', bundled_worker,
-  objects: core.extract_all_objects(recursive: false),
+libraries = both_libraries('kbuild', embedded_worker,
+  objects: objects,
   link_args: small_link + (elf ? ['-Wl,-Bsymbolic-functions'] : []), # Spares the first load hundreds of look-ups.
   version: meson.project_version(),
   soversion: '0.2', # Until 1.0, a minor release may change the layout of the API's structs.
@@ -137,6 +158,7 @@ command = executable('kbuild', command_sources,
   cpp_args: '-DKBUILD_VERSION="@0@"'.format(meson.project_version()),
   link_whole: static_kbuild, # This keeps the order of its objects, with those of a warm load side by side.
   link_args: program_link,
+  override_options: joined,
   install: true,
 )
 

@@ -1,5 +1,4 @@
 suite_embedded = [] # Compiled on the user's machine.
-suite_host = []     # The typed API, in the library.
 suite_checks = files('suite.cpp') # Checks and timings, in the worker.
 
 subdir('common')

@@ -11,7 +11,7 @@ import json
 import sys
 from pathlib import Path
 
-PREFACE = """#include "base/bundled.hpp"
+PREFACE = """#include "support/embedded.hpp"
 
 #if defined(__APPLE__)
 #define SECTION ".const_data"
@@ -45,8 +45,8 @@ def files_source(root: Path, paths: list[Path]) -> str:
         text += carry(f"kbuild_file_{index}", path)
         rows += f"        {{{literal(name)}, {view(f'kbuild_file_{index}', path)}}},\n"
     return (
-        f"{text}std::span<const kbuild::BundledFile> kbuild::bundled_files() {{\n"
-        f"    static constexpr BundledFile all[] = {{\n{rows}    }};\n    return all;\n}}\n"
+        f"{text}std::span<const kbuild::EmbeddedFile> kbuild::embedded_files() {{\n"
+        f"    static constexpr EmbeddedFile all[] = {{\n{rows}    }};\n    return all;\n}}\n"
     )
 
 
@@ -61,7 +61,7 @@ def worker_source(path: Path) -> str:
 
 def tracer_source(path: Path) -> str:
     return (
-        '#include "base/trace_log.hpp"\n'
+        '#include "platform/trace_log.hpp"\n'
         + carry("kbuild_tracer", path)
         + f"std::string_view kbuild::tracer_bytes() {{ return {view('kbuild_tracer', path)}; }}\n"
     )

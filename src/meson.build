@@ -1,26 +1,58 @@
+# Each part is compiled as one translation unit, so the names that are private to its files must differ.
+
 # A warm load runs only this code. Linked side by side and first, it costs a new process half the page faults.
-warm_sources = files(
+warm = files(
   'build/context.cpp',
-  'cache/cache.cpp',
-  'cache/standing.cpp',
-  'cache/store.cpp',
+  'cache/local/cache.cpp',
+  'cache/local/store.cpp',
+  'cache/validity.cpp',
   'config/document.cpp',
   'config/module_file.cpp',
-  'config/parse.cpp',
   'config/profile.cpp',
+  'model/request.cpp',
+  'platform/files.cpp',
+  'platform/processor.cpp',
+  'platform/unloading.cpp',
   'runtime/module.cpp',
+  'session/library_conflicts.cpp',
   'session/pipeline.cpp',
-  'session/request.cpp',
-  'session/rivals.cpp',
   'session/session.cpp',
+  'support/digest.cpp',
+  'support/jobs.cpp',
+  'support/text.cpp',
 )
-core_sources = files(
+foundation = files(
+  'support/error.cpp',
+  'platform/demangle.cpp',
+  'platform/output_file.cpp',
+  'platform/pe.cpp',
+  'config/library_file.cpp',
+  'config/secrets.cpp',
+  'config/shared_settings.cpp',
+)
+cache = files(
+  'cache/observer.cpp',
+  'cache/local/eviction.cpp',
+  'cache/local/known_digests.cpp',
+  'cache/shared/tier.cpp',
+)
+bundle = files(
+  'cache/bundle/classify_inputs.cpp',
+  'cache/bundle/compatibility.cpp',
+  'cache/bundle/folders.cpp',
+  'cache/bundle/format.cpp',
+  'cache/bundle/index.cpp',
+  'cache/bundle/library_match.cpp',
+  'cache/bundle/lookups.cpp',
+  'cache/bundle/packed_libraries.cpp',
+)
+build = files(
   'build/input_recorder.cpp',
-  'build/launch.cpp',
   'build/listed_inputs.cpp',
   'build/observed_run.cpp',
   'build/plan.cpp',
   'build/precompile.cpp',
+  'build/remote_compile.cpp',
   'build/source_text.cpp',
   'build/step.cpp',
   'build/step_inputs.cpp',
@@ -28,28 +60,17 @@ core_sources = files(
   'build/traced_files.cpp',
   'build/traced_scripts.cpp',
   'build/unit.cpp',
-  'cache/bundle.cpp',
-  'cache/eviction.cpp',
-  'cache/known_digests.cpp',
-  'cache/observer.cpp',
-  'config/library_file.cpp',
-  'config/secrets.cpp',
-  'config/shared_settings.cpp',
-  'interop/cmake.cpp',
-  'interop/editor.cpp',
-  'interop/export.cpp',
-  'interop/import.cpp',
-  'interop/ini.cpp',
-  'interop/meson.cpp',
-  'interop/node.cpp',
+)
+resolve = files(
   'resolve/ask.cpp',
   'resolve/environment.cpp',
-  'resolve/gpu_code.cpp',
+  'resolve/handover.cpp',
   'resolve/identify.cpp',
   'resolve/libraries.cpp',
   'resolve/library_search.cpp',
   'resolve/pkg_config.cpp',
   'resolve/places.cpp',
+  'resolve/planner.cpp',
   'resolve/prove.cpp',
   'resolve/runner.cpp',
   'resolve/survey.cpp',
@@ -57,43 +78,74 @@ core_sources = files(
   'resolve/tools.cpp',
   'resolve/usage.cpp',
   'resolve/windows.cpp',
-  'runtime/driver.cpp',
+)
+session = files(
   'runtime/kernel.cpp',
-  'session/fit.cpp',
-  'session/folders.cpp',
-  'session/handover.cpp',
   'session/host_runtime.cpp',
   'session/input_files.cpp',
-  'session/library_match.cpp',
-  'session/lookups.cpp',
-  'session/owners.cpp',
-  'session/packed_libraries.cpp',
   'session/packing.cpp',
-  'session/planner.cpp',
-  'session/sharing.cpp',
-  'session/shelf.cpp',
+)
+verify = files(
+  'verify/device_turn.cpp',
   'verify/doctor.cpp',
-  'verify/errands.cpp',
-  'verify/gpu_turn.cpp',
   'verify/library_watch.cpp',
   'verify/machine.cpp',
   'verify/needs.cpp',
+  'verify/remote_builds.cpp',
   'verify/trial.cpp',
   'verify/variants.cpp',
   'verify/verify.cpp',
 )
+interop = files(
+  'interop/cmake.cpp',
+  'interop/editor.cpp',
+  'interop/export.cpp',
+  'interop/import.cpp',
+  'interop/ini.cpp',
+  'interop/meson.cpp',
+  'interop/node.cpp',
+)
+worker_sources += files(
+  'worker/check_task.cpp',
+  'worker/device.cpp',
+  'worker/main.cpp',
+)
+
+# These include the system's headers, whose macros must not reach other code.
+system = windows ? 'windows' : 'posix'
+warm_system = files(windows ? 'platform/system_windows.cpp' : 'platform/fork_gate_posix.cpp')
+foreach name : ['access', 'dynamic_library', 'files', 'host', 'loaded_image']
+  warm_system += files('platform/@0@_@1@.cpp'.format(name, system))
+endforeach
+other_system = files(has_tracer ? 'platform/trace_log_linux.cpp' : 'platform/trace_log_absent.cpp')
+foreach name : ['process', 'self', 'stream']
+  other_system += files('platform/@0@_@1@.cpp'.format(name, system))
+endforeach
+if mends_paths
+  other_system += files('platform/path_encoding_windows.cpp')
+endif
+
 if has_redis
-  core_sources += files('base/redis_posix.cpp', 'base/seal.cpp', 'cache/server.cpp', 'cache/shared.cpp')
+  other_system += files('platform/redis_posix.cpp', 'support/encryption.cpp')
+  cache += files('cache/shared/client.cpp', 'cache/shared/server.cpp')
 else
-  core_sources += files('cache/shared_absent.cpp')
+  cache += files('cache/shared/client_absent.cpp')
 endif
 
-worker_sources = []
+warm_parts = [['warm', warm], ['toml', files('config/parse.cpp')], ['warm_system', warm_system]]
+parts += [
+  ['foundation', foundation],
+  ['cache', cache],
+  ['bundle', bundle],
+  ['build', build],
+  ['resolve', resolve],
+  ['session', session],
+  ['verify', verify],
+  ['interop', interop],
+  ['system', other_system],
+]
 
-subdir('base')
 if has_tracer
-  subdir('tracer')
+  subdir('platform/tracer')
 endif
-core_sources = warm_sources + core_sources
-subdir('worker')
 subdir('cli')

@@ -4,39 +4,59 @@ if not wanted or meson.is_subproject()
   subdir_done()
 endif
 
-test_support = files('support/main.cpp', 'support/sandbox.cpp')
+test_include = all_include + [include_directories('.')]
+test_support = files('common/main.cpp', 'common/sandbox.cpp')
 test_sources = files(
-  'compiler_test.cpp',
-  'config_test.cpp',
-  'cuda_test.cpp',
-  'flags_test.cpp',
-  'gpu_test.cpp',
-  'library_test.cpp',
-  'model_test.cpp',
-  'nvrtc_test.cpp',
-  'paths_test.cpp',
-  'precompile_test.cpp',
-  'property_test.cpp',
-  'stale_test.cpp',
-  'store_test.cpp',
-  'suite_conv_test.cpp',
-  'suite_gpus_test.cpp',
-  'suite_reduce_test.cpp',
-  'suite_rng_test.cpp',
-  'verify_test.cpp',
+  'common/service.cpp',
+  'backends/cuda/build_test.cpp',
+  'backends/cuda/gpu_test.cpp',
+  'build/inputs_test.cpp',
+  'build/precompile_test.cpp',
+  'build/remote_compile_test.cpp',
+  'build/strace_test.cpp',
+  'cache/bundle/bundle_test.cpp',
+  'cache/bundle/libraries_test.cpp',
+  'cache/local/store_test.cpp',
+  'cache/model_test.cpp',
+  'cache/stale_test.cpp',
+  'cli/fleet_test.cpp',
+  'cli/output_test.cpp',
+  'config/config_test.cpp',
+  'config/secrets_test.cpp',
+  'end_to_end/docs_test.cpp',
+  'end_to_end/embedding_test.cpp',
+  'end_to_end/paths_test.cpp',
+  'end_to_end/property_test.cpp',
+  'end_to_end/setup_test.cpp',
+  'end_to_end/skips_test.cpp',
+  'interop/interop_test.cpp',
+  'kernels/conv_test.cpp',
+  'kernels/gpus_test.cpp',
+  'kernels/reduce_test.cpp',
+  'kernels/rng_test.cpp',
+  'kernels/suite_test.cpp',
+  'platform/signals_test.cpp',
+  'platform/tracer_test.cpp',
+  'resolve/compiler_test.cpp',
+  'resolve/library_test.cpp',
+  'runtime/lifetime_test.cpp',
+  'toolchains/flags/flags_test.cpp',
+  'toolchains/nvidia/nvrtc_test.cpp',
+  'verify/harness_test.cpp',
+  'verify/verdict_test.cpp',
 )
-subdir('adoption')
-subdir('cluster')
+if has_redis
+  test_sources += files('cache/shared/ranks_test.cpp', 'cache/shared/shared_test.cpp')
+endif
+subdir('end_to_end')
+subdir('end_to_end/cross')
 subdir('fuzz')
-subdir('observation')
-subdir('portability')
-subdir('windows')
 if windows
   subdir_done()
 endif
 
 tests = executable('kbuild-tests', test_support, test_sources,
-  include_directories: all_include,
+  include_directories: test_include,
   dependencies: header_only + system_libraries,
   link_with: static_kbuild,
   cpp_args: [

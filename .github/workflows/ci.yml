@@ -57,9 +57,9 @@ jobs:
       - shell: msys2 {0}
         run: |
           meson setup build -Dtests=enabled
-          ninja -C build kbuild.exe tests/windows/kbuild-windows-tests.exe
+          ninja -C build kbuild.exe tests/end_to_end/cross/kbuild-windows-tests.exe
       - run: build/kbuild.exe doctor -v
-      - run: build/tests/windows/kbuild-windows-tests.exe
+      - run: build/tests/end_to_end/cross/kbuild-windows-tests.exe
         if: ${{ !cancelled() }}
       - run: build/kbuild.exe verify --device cpu --all-compilers
         if: ${{ !cancelled() }}

@@ -7,7 +7,8 @@
 
 namespace kbuild {
 
-enum class Language { c, cxx, cuda };
+/// Names a row of the table of languages: see `LanguageTraits`. A back end from outside takes a number from 100 up.
+enum class Language : std::uint32_t { c, cxx, cuda, opencl };
 
 using Strings = std::vector<std::string>;
 
@@ -40,9 +41,10 @@ struct Output {
     [[nodiscard]] bool succeeded() const { return status == 0 && signal == 0 && !timed_out; }
 };
 
+/// What device code is built for.
 struct GpuTarget {
-    std::string arch{}; ///< "90", "90a".
-    bool cubin = true;
+    std::string arch{}; ///< For CUDA, such as "90" or "90a". For other back ends, a `Device::arch`.
+    bool cubin = true;  ///< These two matter only to CUDA.
     bool ptx = false;
 };
 
@@ -174,6 +176,9 @@ struct CompileJob {
     std::string precompiled{}; ///< A precompiled header of the source's first includes.
     std::string supplied{};    ///< The folder that holds `Traits::headers`.
     Environment environment{}; ///< Those of `Traits::variables` that are set.
+    Strings further_sources{}; ///< Under `Traits::joins_sources`, those that follow `source`.
+    /// No other compiler can take the job, so this one should not decline it for fear of reading it differently.
+    bool is_last_resort = false;
 };
 
 enum class LinkProduct {
@@ -200,7 +205,10 @@ struct Diagnostic {
 
 struct KernelParameter {
     std::size_t size = 0;
-    Argument::Type type = Argument::Type::other; ///< `integer` covers pointers.
+    Argument::Type type = Argument::Type::other; ///< `integer` may stand for a pointer.
+    /// What a pointer or a buffer points to, where that is known.
+    Argument::Type pointee = Argument::Type::other;
+    std::size_t pointee_size = 0;
 };
 
 struct KernelEntry {
@@ -234,11 +242,11 @@ struct Traits {
     std::string name{};
     std::string dialect{}; ///< Which raw flags it takes.
     std::vector<Language> languages{};
-    Strings toolkit_programs{}; ///< For CUDA: patterns for its program under a toolkit's root.
+    Strings toolkit_programs{}; ///< Patterns for its program under a toolkit's root.
     Strings variables{};        ///< Environment variables that change its output.
     Strings path_variables{};   ///< The same, for lists of folders.
     bool needs_host = false;
-    bool device_only = false;         ///< It builds device modules alone, each from one source.
+    bool device_only = false;         ///< It builds device modules alone, and links nothing.
     bool plain_work = false;          ///< Its work folder's path may hold only letters, digits and "_./-".
     std::string runtime_library{};    ///< A Library that its objects need.
     std::string precompiled_suffix{}; ///< Empty: it makes no precompiled headers.
@@ -248,6 +256,7 @@ struct Traits {
     /// After a precompiled header it reads the source's first includes again, so they are surveyed beforehand.
     bool rereads_prefix = false;
     std::string device_runtime_library{}; ///< A Library that its relocatable device code may need.
+    bool joins_sources = false;           ///< One step compiles all of a device module's sources, as one text.
 };
 
 /// A family of compilers. It holds no state, and is called from many threads.
@@ -273,7 +282,7 @@ public:
     [[nodiscard]] virtual Report read(const Tool& tool, const Step& step, const Output& output) const = 0;
 };
 
-/// GCC, Clang, MSVC, NVRTC and NVCC.
+/// GCC, Clang, MSVC, NVRTC, NVCC, and the compilers of OpenCL's drivers.
 KBUILD_API const std::vector<std::shared_ptr<const Compiler>>& bundled_compilers();
 
 /// The command as a POSIX shell would take it.

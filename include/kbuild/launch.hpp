@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
+struct _cl_mem; // NOLINT(bugprone-reserved-identifier): OpenCL's cl_mem points to one.
+
 namespace kbuild {
 
 struct Dim3 {
@@ -13,19 +15,32 @@ struct Dim3 {
 };
 
 struct Launch {
-    Dim3 grid{};
-    Dim3 block{};
-    unsigned shared_bytes = 0; ///< Dynamic shared memory. More than 48 KB needs no other step.
-    void* stream = nullptr;    ///< A CUstream or cudaStream_t. Null is the default stream.
+    Dim3 grid{};               ///< The number of blocks, which OpenCL calls work-groups.
+    Dim3 block{};              ///< The size of each.
+    unsigned shared_bytes = 0; ///< CUDA's dynamic shared memory. More than 48 KB needs no other step.
+    /// For CUDA, a CUstream or cudaStream_t, of which null is the default one. For OpenCL, a cl_command_queue.
+    void* stream = nullptr;
     /// Lets the kernel start before the one ahead of it in the stream ends. It is ignored unless the code was built
     /// for compute capability 9.0 or later. The kernel must then wait with `griddepcontrol.wait` before it uses that
     /// one's results.
     bool overlap_previous = false;
 };
 
+/// The argument for an OpenCL parameter that points to `local` memory.
+struct LocalMemory {
+    std::size_t bytes = 0;
+};
+
 /// A kernel argument, with what is known of its type.
 struct Argument {
-    enum class Type { other, integer, real, pointer };
+    enum class Type {
+        other,
+        integer,
+        real,
+        pointer,
+        buffer,       ///< A handle of device memory, such as a cl_mem.
+        local_memory, ///< A LocalMemory.
+    };
 
     const void* value = nullptr;
     std::size_t size = 0;
@@ -45,6 +60,12 @@ struct Argument {
 
 private:
     template <class T> static constexpr Type type_of() {
+        if (std::is_same_v<T, _cl_mem*>) {
+            return Type::buffer;
+        }
+        if (std::is_same_v<T, LocalMemory>) {
+            return Type::local_memory;
+        }
         if (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
             return Type::pointer;
         }

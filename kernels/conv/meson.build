@@ -14,5 +14,5 @@ suite_embedded += files(
   'module.toml',
   'problem.hpp',
 )
-suite_host += files('conv.cpp', 'cpu_plan.cpp', 'gpu_plan.cpp', 'gpu_variants.cpp')
+parts += [['conv', files('conv.cpp', 'cpu_plan.cpp', 'gpu_plan.cpp', 'gpu_variants.cpp')]]
 suite_checks += files('check.cpp')

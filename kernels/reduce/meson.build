@@ -9,5 +9,5 @@ suite_embedded += files(
   'operations.hpp',
   'problem.hpp',
 )
-suite_host += files('host.cpp')
+parts += [['reduce', files('host.cpp')]]
 suite_checks += files('check.cpp')

@@ -8,5 +8,5 @@ suite_embedded += files(
   'philox.hpp',
   'start.hpp',
 )
-suite_host += files('host.cpp')
+parts += [['rng', files('host.cpp')]]
 suite_checks += files('check.cpp')

@@ -1,27 +1,27 @@
 #include "build/context.hpp"
 
-#include "base/bundled.hpp"
-#include "base/serial.hpp"
 #include "build/traced_scripts.hpp"
 #include "config/secrets.hpp"
+#include "support/embedded.hpp"
+#include "support/serial.hpp"
 
 namespace kbuild {
 namespace {
 
 std::string cache_folder_of(const Workshop& workshop) {
     const ReadVariable variable = [&](const std::string& name) { return workshop.variables.get(name); };
-    const std::optional<Node> chosen = workshop.profile.demanded("cache.dir", variable);
+    const std::optional<TomlValue> chosen = workshop.profile.demanded("cache.dir", variable);
     return chosen ? workshop.profile.path(*chosen, variable) : host::cache_folder(workshop.variables);
 }
 
 Strings tiers_of(const Workshop& workshop) {
     const ReadVariable variable = [&](const std::string& name) { return workshop.variables.get(name); };
-    Node list = workshop.profile.demanded("cache.read_only", variable).value_or(Node{});
+    TomlValue list = workshop.profile.demanded("cache.read_only", variable).value_or(TomlValue{});
     for (const std::string& text : split(list.text, std::string(1, host::list_separator()))) {
         list.items.push_back({.text = text, .base = is_absolute(text) ? "" : working_folder()});
     }
     Strings paths;
-    for (const Node& item : list.items) {
+    for (const TomlValue& item : list.items) {
         paths.push_back(workshop.profile.path(item, variable));
     }
     return paths;
@@ -31,7 +31,7 @@ Strings tiers_of(const Workshop& workshop) {
 
 Workshop::Workshop(Options given)
     : options(std::move(given)), variables(options.environment), profile(options, variables) {
-    if (const Node* size = profile.user().find("cache.max_size")) {
+    if (const TomlValue* size = profile.user().find("cache.max_size")) {
         parse_size(*size);
     }
 }
@@ -68,7 +68,7 @@ Context::Context(const Workshop& shared, Cancel cancel, std::string root, std::f
                                [&shared](const std::string& text) { shared.tell(Event::Type::progress, text); },
                                [this] { check_cancel(); }},
                               shared.digests),
-      scene{std::move(root), [this](const std::string& name) { return value(name); },
+      world{std::move(root), [this](const std::string& name) { return value(name); },
             [this](const std::string& path, const Stamp& stamp) { return cache.digest(path, stamp); }},
       cancel_(std::move(cancel)), gpus_(std::move(gpus)) {}
 
@@ -80,7 +80,7 @@ std::string Context::value(const std::string& name) const {
         return workshop.profile.fingerprint(name.substr(1, name.size() - 2));
     }
     if (name.starts_with('@')) {
-        return std::to_string(stamp_of(scene.locate(name.substr(1))).modified);
+        return std::to_string(stamp_of(world.locate(name.substr(1))).modified);
     }
     if (name == "processor") {
         return host::processor().identity;
@@ -89,7 +89,7 @@ std::string Context::value(const std::string& name) const {
         return gpus_ ? gpus_() : "";
     }
     if (name == "module's folder") {
-        return scene.root;
+        return world.root;
     }
     if (name == "working folder") {
         return working_folder();
@@ -102,7 +102,7 @@ std::string Context::value(const std::string& name) const {
         return workshop.profile.user().str() + (workshop.options.no_compile ? " without compiling" : "");
     }
     if (name == "environment") {
-        return pack(workshop.variables.all());
+        return to_bytes(workshop.variables.all());
     }
     if (name == observing_setting) {
         return workshop.profile.user().text_at("cache.observe", "true");
@@ -124,28 +124,28 @@ std::string Context::value(const std::string& name) const {
     for (const auto& compiler : workshop.options.compilers) {
         names.push_back(compiler->traits().name);
     }
-    return pack(names, workshop.options.libraries);
+    return to_bytes(names, workshop.options.libraries);
 }
 
 ReadVariable Context::variables() const {
     return [this](const std::string& name) { return workshop.variables.get(name); };
 }
 
-std::optional<Node> Context::demanded(const std::string& key, Observer& observer) const {
+std::optional<TomlValue> Context::demanded(const std::string& key, Observer& observer) const {
     observer.value("[" + key.substr(0, key.find('.')) + "]");
     observer.value("[variables]");
     return workshop.profile.demanded(key, variables_of(observer));
 }
 
-std::optional<Node> Context::setting(const std::string& key, Observer& observer) const {
-    std::optional<Node> node = demanded(key, observer);
+std::optional<TomlValue> Context::setting(const std::string& key, Observer& observer) const {
+    std::optional<TomlValue> node = demanded(key, observer);
     return node ? node : workshop.profile.get(key, variables());
 }
 
 Strings Context::setting_list(const std::string& key, Observer& observer) const {
     Strings texts;
-    const Node list = setting(key, observer).value_or(Node{});
-    for (const Node& item : list.items) {
+    const TomlValue list = setting(key, observer).value_or(TomlValue{});
+    for (const TomlValue& item : list.items) {
         if (const std::optional<std::string> text = workshop.profile.try_expand(item.text, variables_of(observer))) {
             texts.push_back(*text);
         }
@@ -183,8 +183,8 @@ Store Context::store_for(const Compiler& compiler) {
 
 std::string Context::worker() {
     std::call_once(worker_ready_, [&] {
-        const auto unpack_worker = [&](Observer&) { return Result{"", cache.publish(worker_bytes(), ".worker")}; };
-        worker_ = cache.remember(digest_of("worker"), Scene{"", scene.value}, unpack_worker).blob.path;
+        const auto unpack_worker = [&](Observer&) { return CachedValue{"", cache.publish(worker_bytes(), ".worker")}; };
+        worker_ = cache.remember(digest_of("worker"), World{"", world.value}, unpack_worker).blob.path;
     });
     return worker_;
 }

@@ -1,10 +1,10 @@
 // What one request works with.
 #pragma once
 
-#include "base/jobs.hpp"
-#include "base/process.hpp"
-#include "cache/shared.hpp"
+#include "cache/shared/client.hpp"
 #include "config/profile.hpp"
+#include "platform/process.hpp"
+#include "support/jobs.hpp"
 
 #include <set>
 
@@ -48,8 +48,8 @@ public:
     /// Environment variables, without a record of having read them.
     [[nodiscard]] ReadVariable variables() const;
     /// The value in force. What it rests on becomes part of the observer's evidence.
-    std::optional<Node> setting(const std::string& key, Observer& observer) const;
-    std::optional<Node> demanded(const std::string& key, Observer& observer) const;
+    std::optional<TomlValue> setting(const std::string& key, Observer& observer) const;
+    std::optional<TomlValue> demanded(const std::string& key, Observer& observer) const;
     /// A list, expanded. Items that name an unset variable are dropped.
     Strings setting_list(const std::string& key, Observer& observer) const;
 
@@ -73,7 +73,7 @@ public:
 
     const Workshop& workshop;
     Cache cache;
-    Scene scene;
+    World world;
     bool for_bundle = false;
     /// How many compile and link steps have run.
     std::atomic<int> steps_run = 0;

@@ -19,7 +19,7 @@ std::string_view tidied(std::string_view path) {
 std::optional<std::string> InputRecorder::placed(std::string_view path) const {
     const std::string whole = path_in(site_.folder, tidied(path));
     if (whole != site_.work && !below(site_.work, whole)) {
-        return site_.folder == observer_.scene().root ? std::string(tidied(path)) : whole;
+        return site_.folder == observer_.world().root ? std::string(tidied(path)) : whole;
     }
     for (const auto& [link, target] : site_.links) {
         if (whole == link || below(link, whole)) {
@@ -39,7 +39,7 @@ void InputRecorder::watch(const std::string& path, const Stamp& stamp) {
 }
 
 InputRecorder::Look& InputRecorder::look(const std::string& path) {
-    const auto [entry, is_new] = looks_.try_emplace(observer_.scene().locate(path));
+    const auto [entry, is_new] = looks_.try_emplace(observer_.world().locate(path));
     Look& seen = entry->second;
     if (is_new) {
         seen.own = own_stamp_of(entry->first);
@@ -55,7 +55,7 @@ void InputRecorder::record_file(const std::string& path, bool to_run) {
     observer_.file(path, stamp(path), start_, to_run);
     watch(path, stamp(path));
     // A link that is pointed elsewhere, or a folder that is swapped by renaming, leaves the file's own stamp as it was.
-    std::string part = observer_.scene().locate(path);
+    std::string part = observer_.world().locate(path);
     while (part.size() > 1 && !std::exchange(look(part).is_watched, true)) {
         const Stamp& own = look(part).own;
         if (own.type == Stamp::Type::link || (own.is_folder() && own.changed != own.modified)) {
@@ -79,7 +79,7 @@ void InputRecorder::existence(const std::string& path) {
 void InputRecorder::listing(const std::string& folder) {
     existence(folder);
     observer_.ask(folder, {Question::Topic::all_names, ""});
-    watch(folder, stamp_of(observer_.scene().locate(folder)));
+    watch(folder, stamp_of(observer_.world().locate(folder)));
 }
 
 void InputRecorder::links(const std::string& path) {

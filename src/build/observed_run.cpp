@@ -7,7 +7,7 @@ namespace kbuild {
 
 ObservedRun::ObservedRun(Context& context, const Step& step, const std::string& work, Time limit, Programs programs)
     : context_(context), step_(step), site_{step.command.folder, work, step.links, write_fence(work)} {
-    if (context.scene.value(observing_setting) == "false") {
+    if (context.world.value(observing_setting) == "false") {
         trace_.gap = "cache.observe is false";
     } else if (run_traced(limit, programs)) {
         return;
@@ -58,7 +58,7 @@ void ObservedRun::digest_programs_until(const std::future<void>& end) const {
         log_->read([&](const TraceEntry& entry) {
             const bool is_code = entry.event == TraceEvent::started || entry.event == TraceEvent::library;
             if (is_code && is_absolute(entry.text) && !below(cache, entry.text) && seen.insert(entry.text).second) {
-                Observer(context_.scene).file(std::string(entry.text));
+                Observer(context_.world).file(std::string(entry.text));
             }
         });
     }

@@ -1,8 +1,8 @@
 #include "build/plan.hpp"
 
-#include "base/serial.hpp"
 #include "build/step_inputs.hpp"
 #include "build/unit.hpp"
+#include "support/serial.hpp"
 
 namespace kbuild {
 namespace {
@@ -28,7 +28,7 @@ std::vector<Link> links_of(const Plan& plan) {
 
 MakeStep link_maker(Context& context, const Plan& plan, const Link& link, const LinkJob& inputs, Observer& observer) {
     const Tool& tool = plan.tools.at(link.language);
-    return [&plan, &tool, job = LinkJob{link.product, inputs.objects, context.scene.root, "", inputs.needs_cxx_library},
+    return [&plan, &tool, job = LinkJob{link.product, inputs.objects, context.world.root, "", inputs.needs_cxx_library},
             environment = environment_of(tool, observer)](const std::string& work) {
         LinkJob filled = job;
         filled.work = work;
@@ -38,7 +38,7 @@ MakeStep link_maker(Context& context, const Plan& plan, const Link& link, const 
     };
 }
 
-Entry run_link(Context& context, const Plan& plan, const Link& link, const LinkJob& inputs, Observer& observer) {
+CacheEntry run_link(Context& context, const Plan& plan, const Link& link, const LinkJob& inputs, Observer& observer) {
     const Tool& tool = plan.tools.at(link.language);
     const MakeStep make = link_maker(context, plan, link, inputs, observer);
     const auto link_afresh = [&](Observer& own) {
@@ -51,25 +51,25 @@ Entry run_link(Context& context, const Plan& plan, const Link& link, const LinkJ
             throw Error(run.failure(action, !plan.probing));
         }
         record_step_inputs(run, StepKind::link, plan.settings, inputs.objects, own);
-        return Result{run.report.text, run.publish(own)};
+        return CachedValue{run.report.text, run.publish(own)};
     };
-    const Digest id = key_of(tool, make(any_work_folder), context.scene.root).digest();
-    return context.cache.remember(id, context.scene, link_afresh);
+    const Digest id = key_of(tool, make(any_work_folder), context.world.root).digest();
+    return context.cache.remember(id, context.world, link_afresh);
 }
 
 } // namespace
 
-Built run_plan(Context& context, const Plan& plan, Observer& observer) {
+BuildOutput run_plan(Context& context, const Plan& plan, Observer& observer) {
     // The newest sources go first: they are the likely misses, and the other threads look up the rest meanwhile.
     std::vector<std::pair<Time, std::size_t>> order;
     for (const Unit& unit : plan.units) {
         const bool ranked = plan.units.size() > 1 && !unit.source.content;
-        order.emplace_back(ranked ? stamp_of(context.scene.locate(unit.source.name)).changed : 0, order.size());
+        order.emplace_back(ranked ? stamp_of(context.world.locate(unit.source.name)).changed : 0, order.size());
     }
     std::rotate(order.begin(), std::ranges::max_element(order, {}, [](const auto& entry) { return entry.first; }),
                 order.end());
 
-    std::vector<Built> objects(plan.units.size());
+    std::vector<BuildOutput> objects(plan.units.size());
     const Environments environments = environments_of(plan, observer);
     std::mutex absorbing;
     for_each_index(order.size(), context.workshop.jobs() + 1, [&](std::size_t turn) {
@@ -80,9 +80,9 @@ Built run_plan(Context& context, const Plan& plan, Observer& observer) {
         observer.absorb(evidence);
     });
 
-    Built result;
+    BuildOutput result;
     LinkJob inputs{.needs_cxx_library = false};
-    for (Built& object : objects) {
+    for (BuildOutput& object : objects) {
         if (object.failure) {
             return std::move(object);
         }
@@ -94,7 +94,7 @@ Built run_plan(Context& context, const Plan& plan, Observer& observer) {
         inputs.needs_cxx_library = inputs.needs_cxx_library || object.needs_cxx_library;
     }
     for (const Link& link : links_of(plan)) {
-        const Entry entry = run_link(context, plan, link, inputs, observer);
+        const CacheEntry entry = run_link(context, plan, link, inputs, observer);
         observer.absorb(entry.evidence);
         result.blob = entry.blob;
         result.warnings += entry.payload;
@@ -104,8 +104,8 @@ Built run_plan(Context& context, const Plan& plan, Observer& observer) {
     return result;
 }
 
-Built plan_commands(Context& context, const Plan& plan, std::vector<Command>& commands) {
-    Observer observer(context.scene);
+BuildOutput plan_commands(Context& context, const Plan& plan, std::vector<Command>& commands) {
+    Observer observer(context.world);
     const Environments environments = environments_of(plan, observer);
     Strings outputs;
     // They are laid out for real, so that a user can run them.
@@ -118,7 +118,7 @@ Built plan_commands(Context& context, const Plan& plan, std::vector<Command>& co
     };
     for (std::size_t index = 0; index < plan.units.size(); ++index) {
         const UnitCompiler compiler(context, plan, index, 1, environments);
-        if (Built refusal = compiler.refusal(compiler.maker()(any_work_folder)); refusal.failure) {
+        if (BuildOutput refusal = compiler.refusal(compiler.maker()(any_work_folder)); refusal.failure) {
             return refusal;
         }
         add(compiler.tool, compiler.maker());

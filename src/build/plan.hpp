@@ -25,7 +25,7 @@ struct Plan {
 };
 
 /// What a compile or a link gave.
-struct Built {
+struct BuildOutput {
     Blob blob{};
     std::string warnings{};
     std::vector<KernelEntry> kernels{};
@@ -42,9 +42,9 @@ struct Built {
 };
 
 /// Compiles what the cache lacks, and links.
-Built run_plan(Context& context, const Plan& plan, Observer& observer);
+BuildOutput run_plan(Context& context, const Plan& plan, Observer& observer);
 /// Gives the commands that a clean build would run, unless the compiler declines.
-Built plan_commands(Context& context, const Plan& plan, std::vector<Command>& commands);
+BuildOutput plan_commands(Context& context, const Plan& plan, std::vector<Command>& commands);
 
 /// The folders that a variable such as PATH lists, made absolute: steps do not run where the user stands.
 Strings folders_in_variable(const std::string& name, Observer& observer);

@@ -1,8 +1,8 @@
 #include "build/precompile.hpp"
 
-#include "base/serial.hpp"
+#include "support/serial.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -12,10 +12,10 @@ constexpr std::uint64_t worthwhile_bytes = 400'000;
 /// Making one costs about two compiles, which a first build of a few sources would not win back.
 constexpr std::size_t worthwhile_units = 6;
 
-bool is_worthwhile(const Strings& files, const Scene& scene) {
+bool is_worthwhile(const Strings& files, const World& world) {
     std::uint64_t bytes = 0;
     for (auto path = files.begin(); path != files.end() && bytes < worthwhile_bytes; ++path) {
-        bytes += stamp_of(scene.locate(*path)).size;
+        bytes += stamp_of(world.locate(*path)).size;
     }
     return bytes >= worthwhile_bytes;
 }
@@ -29,11 +29,11 @@ std::size_t count_of(std::string_view text, std::string_view part) {
 }
 
 /// Clang does not save the macros that were pushed, and preprocessed text does not show them.
-bool may_leave_macro_pushed(const Strings& files, const Scene& scene) {
+bool may_leave_macro_pushed(const Strings& files, const World& world) {
     std::size_t pushes = 0;
     std::size_t pops = 0;
     for (const std::string& path : files) {
-        const std::string text = try_read(scene.locate(path)).value_or("");
+        const std::string text = try_read(world.locate(path)).value_or("");
         pushes += count_of(text, "push_macro");
         pops += count_of(text, "pop_macro");
     }
@@ -44,7 +44,7 @@ bool may_leave_macro_pushed(const Strings& files, const Scene& scene) {
 
 void Precompiler::read_lines(Observer& observer) {
     const Source& source = compiler_.unit.source;
-    const std::string& root = compiler_.context.scene.root;
+    const std::string& root = compiler_.context.world.root;
     // A header beside the source is named by an absolute path, which debug information would show.
     const bool can_name_by_path = compiler_.tool.compiler->traits().precompiles_by_path &&
                                   !compiler_.plan.settings.debug && root.find_first_of("\"=\\") == std::string::npos &&
@@ -65,7 +65,7 @@ Strings Precompiler::include_lines(std::size_t count) const {
     for (const Line& line : std::span(lines_).first(count)) {
         std::string name = line.include.name;
         if (!line.beside.empty()) {
-            name = path_in(own_header_prefix(compiler_.context.scene.root), line.beside);
+            name = path_in(own_header_prefix(compiler_.context.world.root), line.beside);
         }
         texts.push_back("#include " + (line.include.quoted ? in_quotes(name) : "<" + name + ">"));
     }
@@ -76,7 +76,7 @@ MakeStep Precompiler::maker(Product product, const std::string& file) const {
     CompileJob job = compiler_.job;
     job.product = product;
     job.source = file;
-    job.folder = compiler_.context.scene.root;
+    job.folder = compiler_.context.world.root;
     job.kernels.clear();
     return [this, job](const std::string& work) { return compiler_.step_for(job, work); };
 }
@@ -94,7 +94,7 @@ std::size_t Precompiler::survey(std::size_t count, Observer& observer) const {
             continue;
         }
         const Strings files = compiler_.record(run, observer);
-        if (!is_worthwhile(files, observer.scene()) || may_leave_macro_pushed(files, observer.scene())) {
+        if (!is_worthwhile(files, observer.world()) || may_leave_macro_pushed(files, observer.world())) {
             return 0;
         }
         std::size_t safe = run.report.precompilable_lines;
@@ -123,9 +123,9 @@ std::size_t Precompiler::survey_initializers(std::size_t count, Observer& observ
 }
 
 /// A result with no file says that these includes cannot be precompiled.
-Result Precompiler::make(std::size_t count, Observer& observer) const {
+CachedValue Precompiler::make(std::size_t count, Observer& observer) const {
     Context& context = compiler_.context;
-    Observer surveyed(context.scene);
+    Observer surveyed(context.world);
     count = survey(count, surveyed);
     if (count == 0) {
         observer.absorb(surveyed.evidence());
@@ -142,13 +142,13 @@ Result Precompiler::make(std::size_t count, Observer& observer) const {
     const Strings files = compiler_.record(run, observer);
     observer.absorb(surveyed.evidence());
     // A warning would name the wrong includer, and would not come again with each source.
-    if (!run.report.text.empty() || !is_worthwhile(files, context.scene)) {
+    if (!run.report.text.empty() || !is_worthwhile(files, context.world)) {
         return {};
     }
     const bool names_one =
         std::ranges::any_of(std::span(lines_).first(count), [](const Line& line) { return !line.beside.empty(); });
     const bool holds_own_headers = names_one || !std::ranges::all_of(files, is_absolute);
-    return {pack(holds_own_headers), run.publish(observer)};
+    return {to_bytes(holds_own_headers), run.publish(observer)};
 }
 
 std::optional<Precompiled> Precompiler::obtain(Observer& observer) {
@@ -163,27 +163,27 @@ std::optional<Precompiled> Precompiler::obtain(Observer& observer) {
         return std::nullopt;
     }
 
-    Key key = key_of(compiler_.tool, std::move(step), context.scene.root);
-    id_ = key.add(context.scene.root).add(join(include_lines(lines_.size()), "\n")).digest();
-    seen_ = context.cache.find(id_, context.scene, &changes_);
-    const Sighting sighting = seen_ ? unpack<Sighting>(seen_->payload) : Sighting{};
+    Key key = key_of(compiler_.tool, std::move(step), context.world.root);
+    id_ = key.add(context.world.root).add(join(include_lines(lines_.size()), "\n")).digest();
+    seen_ = context.cache.find(id_, context.world, &changes_);
+    const Sighting sighting = seen_ ? from_bytes<Sighting>(seen_->payload) : Sighting{};
     if (sighting.lines == 0) {
         return std::nullopt;
     }
     const Digest request = Key("precompiled").add(id_).add(std::to_string(sighting.lines)).digest();
-    std::optional<Entry> entry = context.cache.find(request, context.scene);
+    std::optional<CacheEntry> entry = context.cache.find(request, context.world);
     if (!entry && sighting.time > context.started && compiler_.waiting < worthwhile_units) {
         return std::nullopt;
     }
     if (!entry) {
         entry =
-            context.cache.remember(request, context.scene, [&](Observer& own) { return make(sighting.lines, own); });
+            context.cache.remember(request, context.world, [&](Observer& own) { return make(sighting.lines, own); });
     }
     if (entry->blob.path.empty() || !entry->evidence.unrepeatable.empty()) {
         give_up();
         return std::nullopt;
     }
-    return Precompiled{entry->blob.path, std::move(entry->evidence), unpack<bool>(entry->payload)};
+    return Precompiled{entry->blob.path, std::move(entry->evidence), from_bytes<bool>(entry->payload)};
 }
 
 bool Precompiler::is_like_ordinary(const StepRun& run, const Precompiled& header) const {
@@ -204,14 +204,14 @@ bool Precompiler::is_like_ordinary(const StepRun& run, const Precompiled& header
     if (!run.succeeded()) {
         return !diagnostics.empty();
     }
-    const std::string& root = compiler_.context.scene.root;
+    const std::string& root = compiler_.context.world.root;
     return !header.holds_own_headers || root == "/" ||
            !contains(run.report.text + read_file(run.step.output), root + "/");
 }
 
 void Precompiler::note(const Strings& files, const Evidence& evidence) const {
-    const Scene& scene = compiler_.context.scene;
-    if (!is_worthwhile(files, scene)) {
+    const World& world = compiler_.context.world;
+    if (!is_worthwhile(files, world)) {
         return;
     }
     // The compiler found a precompiled header of the user's, which may hold anything.
@@ -231,12 +231,12 @@ void Precompiler::note(const Strings& files, const Evidence& evidence) const {
         }
     }
     const Sighting sighting{static_cast<std::size_t>(end - lines_.begin()), now()};
-    compiler_.context.cache.keep(id_, scene, {{pack(sighting)}, std::move(headers)});
+    compiler_.context.cache.keep(id_, world, {{to_bytes(sighting)}, std::move(headers)});
 }
 
 void Precompiler::give_up() {
-    seen_->payload = pack(Sighting{});
-    compiler_.context.cache.keep(id_, compiler_.context.scene, *seen_);
+    seen_->payload = to_bytes(Sighting{});
+    compiler_.context.cache.keep(id_, compiler_.context.world, *seen_);
 }
 
 } // namespace kbuild

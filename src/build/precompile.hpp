@@ -47,12 +47,12 @@ private:
     /// Gives how many of the first `count` lines are both safe to precompile and worth it.
     std::size_t survey(std::size_t count, Observer& observer) const;
     std::size_t survey_initializers(std::size_t count, Observer& observer) const;
-    Result make(std::size_t count, Observer& observer) const;
+    CachedValue make(std::size_t count, Observer& observer) const;
 
     const UnitCompiler& compiler_;
     std::vector<Line> lines_;
     Digest id_;
-    std::optional<Entry> seen_;
+    std::optional<CacheEntry> seen_;
     Strings changes_;
 };
 

@@ -1,7 +1,7 @@
 // The little that kbuild reads of a source's own text.
 #pragma once
 
-#include "base/text.hpp"
+#include "support/text.hpp"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include "build/step.hpp"
 
-#include "base/serial.hpp"
-#include "base/working_folder.hpp"
+#include "platform/working_folder.hpp"
+#include "support/serial.hpp"
 
 namespace kbuild {
 namespace {
@@ -34,7 +34,7 @@ Key key_of(const Tool& tool, Step step, const std::string& root) {
         step.command.folder.clear();
     }
     Key key("step");
-    key.add(tool.identity).add(pack(step.command, step.files, step.links));
+    key.add(tool.identity).add(to_bytes(step.command, step.files, step.links));
     return key;
 }
 
@@ -44,7 +44,7 @@ StepRun::StepRun(Context& context, const Tool& its_tool, MakeStep make)
       report(tool.compiler->read(tool, step, output())) {}
 
 Blob StepRun::publish(Observer& observer) const {
-    const std::string& root = observer.scene().root;
+    const std::string& root = observer.world().root;
     if (root != "/" && stamp_of(step.output).size < (16U << 20U) && contains(read_file(step.output), root)) {
         observer.value("module's folder");
     }
@@ -76,7 +76,7 @@ ErrorDetails StepRun::failure(const std::string& action, bool keep_log) const {
     const auto is_users = [&](const Location& place) {
         const std::string path = path_in(step.command.folder, place.file);
         return !is_absolute(place.file) || below(work_.path(), path) ||
-               (context_.scene.root != "/" && below(context_.scene.root, path));
+               (context_.world.root != "/" && below(context_.world.root, path));
     };
     const auto shown = [&](Location place) {
         if (place.line > 0) {

@@ -3,7 +3,7 @@
 #include "build/listed_inputs.hpp"
 #include "build/source_text.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -66,10 +66,10 @@ struct ClockUser {
 };
 
 /// Finds the file, or else the macro of the command, that asks the most of the clock.
-ClockUser find_clock_user(const StepRun& run, const Strings& files, const Scene& scene) {
+ClockUser find_clock_user(const StepRun& run, const Strings& files, const World& world) {
     ClockUser user{clock_use_in(command_text(run)), "a macro"};
     for (const std::string& path : files) {
-        const std::string located = scene.locate(path);
+        const std::string located = world.locate(path);
         if (contains(read_start(located, 64), std::string_view("\0", 1))) {
             continue; // A compiler's own binary names these macros too.
         }
@@ -99,7 +99,7 @@ void record_clock(const StepRun& run, bool has_gap, const Strings& files, Observ
     if (readers.empty() && !has_gap && !is_in_worker) {
         return;
     }
-    const ClockUser user = find_clock_user(run, files, observer.scene());
+    const ClockUser user = find_clock_user(run, files, observer.world());
     if (user.use == ClockUse::time) {
         observer.unrepeatable(user.name + " uses __TIME__ or __TIMESTAMP__");
         return;
@@ -120,7 +120,7 @@ void record_clock(const StepRun& run, bool has_gap, const Strings& files, Observ
 }
 
 /// No tracer sees a tool ask the processor what it is, but some option must have told it to.
-bool may_ask_processor(const StepRun& run, const Strings& files, const Scene& scene) {
+bool may_ask_processor(const StepRun& run, const Strings& files, const World& world) {
     if (names_this_processor(command_text(run))) {
         return true;
     }
@@ -129,7 +129,7 @@ bool may_ask_processor(const StepRun& run, const Strings& files, const Scene& sc
     std::ranges::transform(run.report.read, std::inserter(listed, listed.end()), name_of);
     return !listed.empty() && std::ranges::any_of(files, [&](const std::string& path) {
         constexpr std::size_t longest = 1U << 20U;
-        const std::string located = scene.locate(path);
+        const std::string located = world.locate(path);
         return !listed.contains(name_of(path)) && stamp_of(located).size < longest &&
                names_this_processor(try_read(located).value_or(""));
     });
@@ -171,7 +171,7 @@ Strings record_step_inputs(const StepRun& run, StepKind kind, const Settings& se
     } else if (const auto readers = clock_readers(run); !readers.empty()) {
         observer.unrepeatable(name_of(readers.front()->path) + " reads the clock");
     }
-    if (may_ask_processor(run, files, observer.scene())) {
+    if (may_ask_processor(run, files, observer.world())) {
         observer.value("processor");
     }
     if (asks_driver(run)) {

@@ -1,8 +1,8 @@
 // What the processes of one step did, gathered from the tracer's log.
 #pragma once
 
-#include "base/text.hpp"
-#include "base/trace_log.hpp"
+#include "platform/trace_log.hpp"
+#include "support/text.hpp"
 
 #include <set>
 #include <unordered_map>

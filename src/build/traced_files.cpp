@@ -79,7 +79,7 @@ private:
 
     /// A tool can turn a relative path into an absolute one. What it then sees says nothing of a copy of the folder.
     void tie_to_folder_if_needed(const std::string& path, const PathUses& uses, bool is_folder) {
-        const std::string& root = observer_.scene().root;
+        const std::string& root = observer_.world().root;
         if (site_.folder != root || root == "/" || path == root || path.empty() || path == cache_ ||
             below(cache_, path) || below(path, cache_)) {
             return;
@@ -124,7 +124,7 @@ private:
     void record_folder(const std::string& path, const PathUses& uses) {
         if (uses.has(TraceEvent::listed) || uses.has(TraceEvent::denied)) {
             recorder_.listing(path);
-        } else if (path != observer_.scene().root && !below(path, site_.work) && !below(cache_, path)) {
+        } else if (path != observer_.world().root && !below(path, site_.work) && !below(cache_, path)) {
             recorder_.existence(path);
         }
     }
@@ -170,7 +170,7 @@ private:
                 return recorder_.stamp(path).inode != recorder_.stamp(paths.front()).inode;
             };
             if (std::ranges::any_of(paths, is_another) &&
-                contains(read_start(observer_.scene().locate(paths.front()), 1U << 16U), "pragma once")) {
+                contains(read_start(observer_.world().locate(paths.front()), 1U << 16U), "pragma once")) {
                 std::ranges::for_each(paths, [&](const std::string& path) { observer_.modification_time(path); });
             }
         }

@@ -117,7 +117,7 @@ bool names_the_host(const TracedProgram& program) {
 /// A script can also choose its flags by where it runs: the folder, the machine or the processor.
 void record_whereabouts(const Trace& trace, const StepSite& site, const Names& names, bool are_known,
                         Observer& observer) {
-    if ((!are_known || names.contains("PWD")) && site.folder == observer.scene().root) {
+    if ((!are_known || names.contains("PWD")) && site.folder == observer.world().root) {
         observer.value("module's folder");
     }
     const auto is_a_script = [&](const TracedProgram& program) { return is_script(program, site); };

@@ -4,9 +4,9 @@
 // environment as they start, so for them kbuild goes by what their scripts can name.
 #pragma once
 
-#include "base/host.hpp"
 #include "build/input_recorder.hpp"
 #include "build/trace.hpp"
+#include "platform/host.hpp"
 
 namespace kbuild {
 

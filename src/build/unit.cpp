@@ -1,9 +1,9 @@
 #include "build/unit.hpp"
 
-#include "base/serial.hpp"
-#include "build/launch.hpp"
 #include "build/precompile.hpp"
+#include "build/remote_compile.hpp"
 #include "build/step_inputs.hpp"
+#include "support/serial.hpp"
 
 namespace kbuild {
 
@@ -43,14 +43,14 @@ UnitCompiler::UnitCompiler(Context& its_context, const Plan& its_plan, std::size
     job.product = plan.kind == Kind::device ? Product::device_image : Product::object;
     job.language = unit.language;
     job.source = unit.source.name;
-    job.folder = context.scene.root;
+    job.folder = context.world.root;
     job.kernels = index == 0 ? plan.kernels : Strings{};
     job.environment = environments.at(unit.language);
     if (const Tree& headers = tool.compiler->traits().headers; !headers.empty()) {
         job.supplied = context.cache.tree(headers);
     }
     // A debugger needs the text to stay, and relative paths need the module's folder to be the working one.
-    if (unit.source.content && (plan.settings.debug || context.scene.root != "/")) {
+    if (unit.source.content && (plan.settings.debug || context.world.root != "/")) {
         job.source = path_in(context.cache.tree({{job.source, *unit.source.content}}), job.source);
     } else if (unit.source.content) {
         job.folder.clear();
@@ -82,24 +82,24 @@ Strings UnitCompiler::record(const StepRun& run, Observer& observer) const {
     return record_step_inputs(run, StepKind::compile, plan.settings, {}, observer);
 }
 
-Result UnitCompiler::failure_of(const StepRun& run, const std::string& action, Observer& observer) const {
+CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& action, Observer& observer) const {
     const Report& report = run.report;
     if (report.handover.empty()) {
         throw Error(run.failure(action, !plan.probing));
     }
     observer.unrepeatable("it failed");
-    Built built;
+    BuildOutput built;
     built.failure = run.failure(action, true);
     built.handover = report.handover;
-    return {pack(built)};
+    return {to_bytes(built)};
 }
 
-Result UnitCompiler::compile(Observer& observer) const {
+CachedValue UnitCompiler::compile(Observer& observer) const {
     const std::string action = "compiling " + unit.source.name;
     if (!plan.probing) {
         context.begin_step(action);
     }
-    if (std::optional<Result> launched = is_launched() ? launch_compile(*this, observer) : std::nullopt) {
+    if (std::optional<CachedValue> launched = uses_launcher() ? compile_remotely(*this, observer) : std::nullopt) {
         return std::move(*launched);
     }
     Precompiler precompiler(*this);
@@ -123,15 +123,15 @@ Result UnitCompiler::compile(Observer& observer) const {
     } else if (precompiler.wants_note()) {
         precompiler.note(files, observer.evidence());
     }
-    Built built;
+    BuildOutput built;
     built.warnings = run->warnings();
     built.kernels = run->report.kernels;
     built.needs_cxx_library = run->report.needs_cxx_library;
-    return {pack(built), run->publish(observer)};
+    return {to_bytes(built), run->publish(observer)};
 }
 
-Built UnitCompiler::refusal(const Step& step) const {
-    Built built;
+BuildOutput UnitCompiler::refusal(const Step& step) const {
+    BuildOutput built;
     built.handover = step.declined;
     if (!built.handover.empty()) {
         built.failure = {Fault::failure, tool.label() + " cannot build " + unit.source.name + ": " + built.handover};
@@ -139,19 +139,19 @@ Built UnitCompiler::refusal(const Step& step) const {
     return built;
 }
 
-Built UnitCompiler::build(Evidence& evidence) const {
+BuildOutput UnitCompiler::build(Evidence& evidence) const {
     // Spelling the step is much of what a hit on one object costs, so it is done once.
     Step step = maker()(any_work_folder);
-    Built built = refusal(step);
+    BuildOutput built = refusal(step);
     if (built.failure) {
         return built;
     }
-    Key key = key_of(tool, std::move(step), context.scene.root);
-    if (is_launched()) {
-        key.add(pack(plan.launcher)); // So a build that asked for no launcher never gets another machine's object.
+    Key key = key_of(tool, std::move(step), context.world.root);
+    if (uses_launcher()) {
+        key.add(to_bytes(plan.launcher)); // So a build that asked for no launcher never gets another machine's object.
     }
     if (!unit.source.content) {
-        key.add(Observer(context.scene).file(unit.source.name).digest);
+        key.add(Observer(context.world).file(unit.source.name).digest);
     }
     const auto compile_afresh = [&](Observer& own) {
         if (!unit.source.content) {
@@ -159,8 +159,8 @@ Built UnitCompiler::build(Evidence& evidence) const {
         }
         return compile(own);
     };
-    Entry entry = context.cache.remember(key.digest(), context.scene, compile_afresh);
-    unpack_into(entry.payload, built);
+    CacheEntry entry = context.cache.remember(key.digest(), context.world, compile_afresh);
+    read_bytes_into(entry.payload, built);
     if (!built.failure) {
         evidence = std::move(entry.evidence);
     }

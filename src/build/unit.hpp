@@ -15,9 +15,9 @@ public:
                  const Environments& environments);
 
     /// From the cache, or else by compiling. `evidence` gets what the object rests on.
-    Built build(Evidence& evidence) const;
+    BuildOutput build(Evidence& evidence) const;
     /// Holds a failure if the compiler declines the job.
-    [[nodiscard]] Built refusal(const Step& step) const;
+    [[nodiscard]] BuildOutput refusal(const Step& step) const;
     /// With no `precompiled` header, this is the step that a clean build runs.
     [[nodiscard]] MakeStep maker(const std::string& precompiled = {}) const;
 
@@ -34,10 +34,10 @@ public:
     Strings record(const StepRun& run, Observer& observer) const;
 
 private:
-    [[nodiscard]] bool is_launched() const { return !plan.launcher.empty() && tool.compiler->traits().launchable; }
+    [[nodiscard]] bool uses_launcher() const { return !plan.launcher.empty() && tool.compiler->traits().launchable; }
     /// `run` failed. This throws its error, unless another compiler may succeed.
-    Result failure_of(const StepRun& run, const std::string& action, Observer& observer) const;
-    Result compile(Observer& observer) const;
+    CachedValue failure_of(const StepRun& run, const std::string& action, Observer& observer) const;
+    CachedValue compile(Observer& observer) const;
 };
 
 } // namespace kbuild

@@ -1,8 +1,8 @@
 // What a piece of work saw of the world, and whether the world still looks that way.
 #pragma once
 
-#include "base/digest.hpp"
-#include "base/files.hpp"
+#include "platform/files.hpp"
+#include "support/digest.hpp"
 
 #include <cereal/cereal.hpp>
 
@@ -74,7 +74,7 @@ struct Evidence {
 };
 
 /// The world as one request sees it.
-struct Scene {
+struct World {
     std::string root{};
     /// "$NAME" is an environment variable, "[table]" part of the profile, "@PATH" a file's time, and the rest are plain
     /// words.
@@ -96,9 +96,9 @@ struct Scene {
 /// Looks at the world and remembers what it saw. Each thread needs its own.
 class Observer {
 public:
-    explicit Observer(const Scene& scene) : scene_(scene) {}
+    explicit Observer(const World& world) : world_(world) {}
 
-    [[nodiscard]] const Scene& scene() const { return scene_; }
+    [[nodiscard]] const World& world() const { return world_; }
 
     std::string value(const std::string& name);
     [[nodiscard]] bool has_seen(const std::string& value) const { return rest_.values.contains(value); }
@@ -149,17 +149,17 @@ private:
     void add(const FileFact& fact);
     std::pair<const std::string, Folder>& folder(const std::string& path);
 
-    const Scene& scene_;
+    const World& world_;
     Evidence rest_;
     std::unordered_map<std::string, FileFact> files_;
     std::unordered_map<std::string, Folder> folders_;
 };
 
-struct Standing {
+struct Validity {
     std::string change{};                ///< Empty if the evidence holds.
     std::optional<Evidence> restamped{}; ///< It holds, and would be quicker to check in this form.
     Digest seen{};                       ///< What the changed value or file is now.
 };
-Standing standing_of(const Evidence& evidence, const Scene& scene);
+Validity validity_of(const Evidence& evidence, const World& world);
 
 } // namespace kbuild

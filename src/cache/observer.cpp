@@ -112,18 +112,18 @@ void Evidence::forget_stamps() {
 }
 
 std::string Observer::value(const std::string& name) {
-    std::string text = scene_.value(name);
+    std::string text = world_.value(name);
     rest_.values.emplace(name, digest_of(text));
     return text;
 }
 
 FileFact Observer::file(const std::string& path) {
     const Time moment = now();
-    return file(path, stamp_of(scene_.locate(path)), moment, false);
+    return file(path, stamp_of(world_.locate(path)), moment, false);
 }
 
 FileFact Observer::file(const std::string& path, const Stamp& stamp, Time moment, bool to_run) {
-    const std::string located = scene_.locate(path);
+    const std::string located = world_.locate(path);
     FileFact fact{path, Expect::content, false, stamp};
     if (!fact.stamp.is_file()) {
         is_file(path);
@@ -134,7 +134,7 @@ FileFact Observer::file(const std::string& path, const Stamp& stamp, Time moment
         fact.runnable = can_execute(located);
     }
     try {
-        fact.digest = scene_.digest(located, fact.stamp);
+        fact.digest = world_.digest(located, fact.stamp);
     } catch (const Error& unreadable) {
         unrepeatable(unreadable.message());
     }
@@ -149,7 +149,7 @@ Digest Observer::digest_seen(const std::string& path) const {
 
 std::optional<std::string> Observer::text(const std::string& path) {
     const FileFact fact = file(path);
-    std::optional<std::string> bytes = fact.stamp.exists() ? try_read(scene_.locate(path)) : std::nullopt;
+    std::optional<std::string> bytes = fact.stamp.exists() ? try_read(world_.locate(path)) : std::nullopt;
     if (bytes && digest_of(*bytes) != fact.digest) {
         disturbed(path);
     }
@@ -157,7 +157,7 @@ std::optional<std::string> Observer::text(const std::string& path) {
 }
 
 bool Observer::is_file(const std::string& path) {
-    const Stamp stamp = stamp_of(scene_.locate(path));
+    const Stamp stamp = stamp_of(world_.locate(path));
     if (stamp.exists()) {
         add({path, stamp.is_file() ? Expect::file : Expect::no_file});
     } else {
@@ -167,7 +167,7 @@ bool Observer::is_file(const std::string& path) {
 }
 
 bool Observer::is_folder(const std::string& path) {
-    const Stamp stamp = stamp_of(scene_.locate(path));
+    const Stamp stamp = stamp_of(world_.locate(path));
     type_of(path, stamp);
     return stamp.is_folder();
 }
@@ -186,7 +186,7 @@ std::pair<const std::string, Observer::Folder>& Observer::folder(const std::stri
     auto found = folders_.find(path);
     if (found == folders_.end()) {
         const Time moment = now();
-        const Stamp stamp = stamp_of(scene_.locate(path));
+        const Stamp stamp = stamp_of(world_.locate(path));
         found = folders_.emplace(path, Folder{stamp, stamp.settled_by(moment)}).first;
     }
     return *found;
@@ -211,13 +211,13 @@ Strings Observer::missing_in(const std::string& path, std::vector<std::string_vi
     }
     Folder& nearest = folder(parent).second;
     // The folder's stamp was taken first, so it vouches for these looks. It cannot vouch for a dangling link.
-    if (!first_missing.empty() && own_stamp_of(scene_.locate(first_missing)).exists()) {
+    if (!first_missing.empty() && own_stamp_of(world_.locate(first_missing)).exists()) {
         nearest.settled = false;
     }
     // A compiler may have sought thousands of names in a small folder, and then listing it is the quicker way.
     constexpr std::size_t bytes_per_entry = 64;
     const bool is_listed = first_missing.empty() && names.size() > 16 + nearest.stamp.size / bytes_per_entry;
-    const Strings entries = is_listed ? list_folder(scene_.locate(path)) : Strings{};
+    const Strings entries = is_listed ? list_folder(world_.locate(path)) : Strings{};
     const bool is_all_known = !first_missing.empty() || !entries.empty();
 
     const std::string way = with_slash(path).substr(with_slash(parent).size());
@@ -225,8 +225,8 @@ Strings Observer::missing_in(const std::string& path, std::vector<std::string_vi
     Strings present;
     for (const std::string_view name : names) {
         const bool may_exist = !is_all_known || std::ranges::binary_search(entries, name);
-        if (may_exist && own_stamp_of(scene_.locate(path_in(path, name))).exists()) {
-            if (stamp_of(scene_.locate(path_in(path, name))).exists()) {
+        if (may_exist && own_stamp_of(world_.locate(path_in(path, name))).exists()) {
+            if (stamp_of(world_.locate(path_in(path, name))).exists()) {
                 present.push_back(path_in(path, name));
                 continue;
             }
@@ -241,15 +241,15 @@ Strings Observer::missing_in(const std::string& path, std::vector<std::string_vi
 std::string Observer::ask(const std::string& path, const Question& question) {
     Folder& known = folder(path).second;
     std::string answer;
-    if (scene_.stamps && known.settled) {
-        const std::lock_guard guard(scene_.stamps->mutex);
-        auto& [stamp, remembered] = scene_.stamps->answers[{path, question}];
+    if (world_.stamps && known.settled) {
+        const std::lock_guard guard(world_.stamps->mutex);
+        auto& [stamp, remembered] = world_.stamps->answers[{path, question}];
         if (std::exchange(stamp, known.stamp) != known.stamp) {
-            remembered = answer_to(question, scene_.locate(path));
+            remembered = answer_to(question, world_.locate(path));
         }
         answer = remembered;
     } else {
-        answer = answer_to(question, scene_.locate(path));
+        answer = answer_to(question, world_.locate(path));
     }
     known.answers[question] = digest_of(answer);
     return answer;

@@ -30,7 +30,7 @@ int show(Invocation& invocation, const std::string& file, const std::vector<Bund
     return 0;
 }
 
-int pack(Invocation& invocation, const Words& inputs) {
+int to_bytes(Invocation& invocation, const Words& inputs) {
     if (invocation.text("output").empty()) {
         throw Error(Fault::usage, "kbuild cache pack needs -o FILE", "name the bundle to write");
     }
@@ -56,7 +56,7 @@ int run(Invocation& invocation) {
     Words operands = invocation.operands();
     operands.erase(operands.begin());
     if (action == "pack") {
-        return pack(invocation, operands);
+        return to_bytes(invocation, operands);
     }
     for (const Option& option : pack_options()) {
         if (const std::string name = split(option.name, ",").front(); invocation.has(name)) {

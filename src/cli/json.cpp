@@ -26,7 +26,9 @@ std::string dump_list(const char* key, const std::vector<Item>& items, Convert c
 
 const char* kind_name(Kind kind) { return kind == Kind::shared ? "shared" : "device"; }
 
-bool is_launched(const std::vector<NodeResult>& results) { return !results.empty() && results.front().rank.index >= 0; }
+bool uses_launcher(const std::vector<NodeResult>& results) {
+    return !results.empty() && results.front().rank.index >= 0;
+}
 
 void tag(Json& fields, const Rank& rank) {
     fields["host"] = rank.host;
@@ -118,7 +120,7 @@ std::optional<std::string> merge_compile_commands(const std::string& old_text,
 std::string to_json(const std::vector<NodeResult>& results) {
     Json list = Json::array();
     std::ranges::transform(results, std::back_inserter(list), verdict_of);
-    return dump({{"results", list}}, is_launched(results));
+    return dump({{"results", list}}, uses_launcher(results));
 }
 
 std::string timings_to_json(const std::vector<NodeResult>& results) {
@@ -137,7 +139,7 @@ std::string timings_to_json(const std::vector<NodeResult>& results) {
             omitted.push_back(verdict_of(result));
         }
     }
-    return dump({{"results", timed}, {"omitted", omitted}}, is_launched(results));
+    return dump({{"results", timed}, {"omitted", omitted}}, uses_launcher(results));
 }
 
 std::string to_json(const std::vector<FleetNode>& nodes) {

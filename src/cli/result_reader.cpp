@@ -7,7 +7,7 @@
 namespace kbuild::cli {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 /// Reads a number as a double first, since the file may hold one that fits no integer.
 long long whole_number(const Json& row, const char* key, double least) {

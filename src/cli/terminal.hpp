@@ -1,8 +1,8 @@
 // The little that the command needs of the system and of text beyond the public API.
 #pragma once
 
-#include "base/files.hpp"
-#include "base/output_file.hpp"
-#include "base/self.hpp"
-#include "base/stream.hpp"
-#include "base/text.hpp"
+#include "platform/files.hpp"
+#include "platform/output_file.hpp"
+#include "platform/self.hpp"
+#include "platform/stream.hpp"
+#include "support/text.hpp"

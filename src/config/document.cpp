@@ -2,38 +2,38 @@
 
 namespace kbuild {
 
-const Node* Node::child(std::string_view name) const {
-    const auto found = std::ranges::find(items, name, &Node::key);
+const TomlValue* TomlValue::child(std::string_view name) const {
+    const auto found = std::ranges::find(items, name, &TomlValue::key);
     return type != Type::table || found == items.end() ? nullptr : &*found;
 }
 
-const Node* Node::find(std::string_view path) const {
+const TomlValue* TomlValue::find(std::string_view path) const {
     const std::size_t dot = path.find('.');
-    const Node* first = child(path.substr(0, dot));
+    const TomlValue* first = child(path.substr(0, dot));
     return first == nullptr || dot == std::string_view::npos ? first : first->find(path.substr(dot + 1));
 }
 
-std::span<const Node> Node::items_at(std::string_view path) const {
-    const Node* node = find(path);
-    return node == nullptr ? std::span<const Node>() : node->items;
+std::span<const TomlValue> TomlValue::items_at(std::string_view path) const {
+    const TomlValue* node = find(path);
+    return node == nullptr ? std::span<const TomlValue>() : node->items;
 }
 
-std::string Node::text_at(std::string_view path, const std::string& otherwise) const {
-    const Node* node = find(path);
+std::string TomlValue::text_at(std::string_view path, const std::string& otherwise) const {
+    const TomlValue* node = find(path);
     return node == nullptr ? otherwise : node->text;
 }
 
-Strings Node::texts_at(std::string_view path) const {
+Strings TomlValue::texts_at(std::string_view path) const {
     Strings texts;
-    for (const Node& item : items_at(path)) {
+    for (const TomlValue& item : items_at(path)) {
         texts.push_back(item.text);
     }
     return texts;
 }
 
-void Node::overlay(const Node& other) {
-    for (const Node& item : other.items) {
-        const auto mine = std::ranges::find(items, item.key, &Node::key);
+void TomlValue::overlay(const TomlValue& other) {
+    for (const TomlValue& item : other.items) {
+        const auto mine = std::ranges::find(items, item.key, &TomlValue::key);
         if (mine == items.end()) {
             items.push_back(item);
         } else if (mine->type == Type::table && item.type == Type::table) {
@@ -44,9 +44,9 @@ void Node::overlay(const Node& other) {
     }
 }
 
-std::string Node::str() const {
+std::string TomlValue::str() const {
     Strings parts;
-    for (const Node& item : items) {
+    for (const TomlValue& item : items) {
         const std::string name = is_plain(item.key, "-") ? item.key : toml_string(item.key);
         parts.push_back(type == Type::table ? name + " = " + item.str() : item.str());
     }
@@ -62,20 +62,20 @@ std::string Node::str() const {
     }
 }
 
-void Node::fail(const std::string& message, const std::string& help) const {
+void TomlValue::fail(const std::string& message, const std::string& help) const {
     throw Error(Fault::usage, message, help, where);
 }
 
 namespace {
 
-using Type = Node::Type;
+using Type = TomlValue::Type;
 
 struct Pattern {
     Strings parts;
     const Rule* rule;
 };
 
-void check_text(const Node& node, const std::string& key, const Rule& rule) {
+void check_text(const TomlValue& node, const std::string& key, const Rule& rule) {
     if (node.type != Type::string) {
         node.fail(key + " must hold text", "put the value in quotes");
     }
@@ -89,18 +89,20 @@ void check_text(const Node& node, const std::string& key, const Rule& rule) {
     }
 }
 
-void check_list(const Node& node, const std::string& key, const Rule& rule) {
+void check_list(const TomlValue& node, const std::string& key, const Rule& rule) {
     if (node.type != Type::array) {
         node.fail(key + " must be a list", "write [" + node.str() + "]");
     }
-    for (const Node& item : node.items) {
+    for (const TomlValue& item : node.items) {
         check_text(item, key, rule);
     }
 }
 
-void check_table(const Node& table, const std::string& prefix, const std::vector<Pattern>& patterns, std::size_t depth);
+void check_table(const TomlValue& table, const std::string& prefix, const std::vector<Pattern>& patterns,
+                 std::size_t depth);
 
-void check_value(const Node& node, const std::string& key, const std::vector<Pattern>& patterns, std::size_t depth) {
+void check_value(const TomlValue& node, const std::string& key, const std::vector<Pattern>& patterns,
+                 std::size_t depth) {
     const auto leaf =
         std::ranges::find(patterns, depth + 1, [](const Pattern& pattern) { return pattern.parts.size(); });
     if (leaf == patterns.end() || (leaf->rule->shape == Shape::flags && node.type == Type::table)) {
@@ -113,7 +115,7 @@ void check_value(const Node& node, const std::string& key, const std::vector<Pat
         if (node.type != Type::array) {
             node.fail(key + " must be a list of tables", "open each one with [[" + key + "]]");
         }
-        for (const Node& item : node.items) {
+        for (const TomlValue& item : node.items) {
             check_table(item, key, patterns, depth + 1);
         }
     } else if (shape == Shape::boolean && node.type != Type::boolean) {
@@ -131,7 +133,7 @@ void check_value(const Node& node, const std::string& key, const std::vector<Pat
     }
 }
 
-void check_table(const Node& table, const std::string& prefix, const std::vector<Pattern>& patterns,
+void check_table(const TomlValue& table, const std::string& prefix, const std::vector<Pattern>& patterns,
                  std::size_t depth) {
     Strings known;
     for (const Pattern& pattern : patterns) {
@@ -143,7 +145,7 @@ void check_table(const Node& table, const std::string& prefix, const std::vector
         const std::string example = known.front() == "*" ? "NAME" : known.front();
         table.fail(prefix + " must be a table", "write " + prefix + "." + example + " = ...");
     }
-    for (const Node& item : table.items) {
+    for (const TomlValue& item : table.items) {
         const std::string key = prefix.empty() ? item.key : prefix + "." + item.key;
         std::vector<Pattern> matching;
         std::ranges::copy_if(patterns, std::back_inserter(matching), [&](const Pattern& pattern) {
@@ -158,7 +160,7 @@ void check_table(const Node& table, const std::string& prefix, const std::vector
 
 } // namespace
 
-void validate(const Node& document, const Schema& schema) {
+void validate(const TomlValue& document, const Schema& schema) {
     std::vector<Pattern> patterns;
     for (const Rule& rule : schema) {
         patterns.push_back({split(rule.key, "."), &rule});
@@ -182,9 +184,9 @@ Schema dialect_rules() {
     return rules;
 }
 
-DialectFlags dialect_flags(const Node* table) {
+DialectFlags dialect_flags(const TomlValue* table) {
     DialectFlags flags;
-    for (const Node& dialect : table == nullptr ? std::span<const Node>() : table->items) {
+    for (const TomlValue& dialect : table == nullptr ? std::span<const TomlValue>() : table->items) {
         flags[dialect.key] = table->texts_at(dialect.key);
     }
     return flags;
@@ -201,9 +203,9 @@ void check_define(const std::string& name, const std::string& value, const Locat
     }
 }
 
-Defines defines_of(const Node* table) {
+Defines defines_of(const TomlValue* table) {
     Defines defines;
-    for (const Node& item : table == nullptr ? std::span<const Node>() : table->items) {
+    for (const TomlValue& item : table == nullptr ? std::span<const TomlValue>() : table->items) {
         check_define(item.key, item.text, item.key_where);
         defines[item.key] = item.type != Type::boolean ? item.text : item.text == "true" ? "1" : "0";
     }

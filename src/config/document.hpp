@@ -1,7 +1,7 @@
 // TOML as a tree in which every value remembers where it came from.
 #pragma once
 
-#include "base/text.hpp"
+#include "support/text.hpp"
 
 #include <kbuild/spec.hpp>
 
@@ -9,28 +9,28 @@
 
 namespace kbuild {
 
-struct Node {
+struct TomlValue {
     enum class Type { table, array, string, integer, real, boolean, date };
 
     Type type = Type::table;
     std::string key{};
-    std::string text{};        ///< Of a value that is no table or array.
-    std::vector<Node> items{}; ///< In the file's order.
+    std::string text{};             ///< Of a value that is no table or array.
+    std::vector<TomlValue> items{}; ///< In the file's order.
     Location where{};
     Location key_where{};
     std::string base{}; ///< The folder that its relative paths start from.
 
-    [[nodiscard]] const Node* child(std::string_view name) const;
+    [[nodiscard]] const TomlValue* child(std::string_view name) const;
     /// By a dotted path of plain keys.
-    [[nodiscard]] const Node* find(std::string_view path) const;
+    [[nodiscard]] const TomlValue* find(std::string_view path) const;
     /// The items at `path`: none if it is absent.
-    [[nodiscard]] std::span<const Node> items_at(std::string_view path) const;
+    [[nodiscard]] std::span<const TomlValue> items_at(std::string_view path) const;
     [[nodiscard]] std::string text_at(std::string_view path, const std::string& otherwise = {}) const;
     [[nodiscard]] Strings texts_at(std::string_view path) const;
     [[nodiscard]] bool is_true(std::string_view path) const { return text_at(path) == "true"; }
 
     /// Lays `other` on top: tables merge key by key, and anything else is replaced.
-    void overlay(const Node& other);
+    void overlay(const TomlValue& other);
     /// Its value in TOML, on one line.
     [[nodiscard]] std::string str() const;
 
@@ -38,9 +38,9 @@ struct Node {
 };
 
 /// `name` is shown in errors. Throws on bad syntax. With `holds_secrets`, no error quotes a line that may hold one.
-Node parse_document(std::string_view text, const std::string& name, const std::string& base,
-                    bool holds_secrets = false);
-Node read_document(const std::string& path, bool holds_secrets = false);
+TomlValue parse_document(std::string_view text, const std::string& name, const std::string& base,
+                         bool holds_secrets = false);
+TomlValue read_document(const std::string& path, bool holds_secrets = false);
 std::string toml_string(const std::string& text);
 
 /// What a key may hold.
@@ -65,16 +65,16 @@ struct Rule {
 using Schema = std::vector<Rule>;
 
 /// Throws, with a suggestion, at the first unknown key or wrong value.
-void validate(const Node& document, const Schema& schema);
+void validate(const TomlValue& document, const Schema& schema);
 /// `schema` under `prefix`, added to `to`.
 void add_rules(Schema& to, const std::string& prefix, const Schema& schema);
 
 Strings known_dialects();
 /// Rules for a table of raw flags, and its value.
 Schema dialect_rules();
-DialectFlags dialect_flags(const Node* table);
+DialectFlags dialect_flags(const TomlValue* table);
 /// A table of macros: true is 1, and false is 0.
-Defines defines_of(const Node* table);
+Defines defines_of(const TomlValue* table);
 /// Throws unless it can stand after -D and on one line of a header.
 void check_define(const std::string& name, const std::string& value, const Location& where);
 

@@ -1,6 +1,6 @@
 #include "config/library_file.hpp"
 
-#include "base/bundled.hpp"
+#include "support/embedded.hpp"
 
 namespace kbuild {
 namespace {
@@ -44,7 +44,7 @@ Schema library_override_schema() {
     return rules;
 }
 
-Node parse_library(std::string_view text, const std::string& name, const std::string& base) {
+TomlValue parse_library(std::string_view text, const std::string& name, const std::string& base) {
     const Strings systems{"linux", "macos", "windows"};
     Schema rules = provider_schema();
     add_rules(rules, "provider.", provider_schema());
@@ -63,9 +63,9 @@ Node parse_library(std::string_view text, const std::string& name, const std::st
     for (const std::string& system : systems) {
         rules.push_back({"help." + system, Shape::text});
     }
-    Node document = parse_document(text, name, base);
+    TomlValue document = parse_document(text, name, base);
     validate(document, rules);
-    for (const Node& provider : document.items_at("provider")) {
+    for (const TomlValue& provider : document.items_at("provider")) {
         if (provider.child("name") == nullptr) {
             provider.fail("this provider has no name", "add name = \"...\"");
         }
@@ -74,7 +74,7 @@ Node parse_library(std::string_view text, const std::string& name, const std::st
 }
 
 bool is_gpu_library(const std::string& name) {
-    const std::optional<std::string_view> text = bundled_file("toolchains/libraries/" + name + ".toml");
+    const std::optional<std::string_view> text = embedded_file("toolchains/libraries/" + name + ".toml");
     return text && parse_library(*text, name, "").is_true("gpu");
 }
 

@@ -8,7 +8,7 @@ namespace kbuild {
 /// The keys of [library.NAME] in a profile.
 Schema library_override_schema();
 /// Parses and validates a Library's file.
-Node parse_library(std::string_view text, const std::string& name, const std::string& base);
+TomlValue parse_library(std::string_view text, const std::string& name, const std::string& base);
 
 /// Whether a bundled Library's functions work on a GPU.
 bool is_gpu_library(const std::string& name);

@@ -1,8 +1,8 @@
 #include "config/module_file.hpp"
 
-#include "base/bundled.hpp"
-#include "base/files.hpp"
 #include "config/document.hpp"
+#include "platform/files.hpp"
+#include "support/embedded.hpp"
 
 namespace kbuild {
 namespace {
@@ -12,7 +12,7 @@ const Strings& systems() {
     return names;
 }
 
-Schema module_schema(const Node& document) {
+Schema module_schema(const TomlValue& document) {
     Schema section{
         {"sources", Shape::paths},
         {"include_dirs", Shape::paths},
@@ -43,9 +43,9 @@ Schema module_schema(const Node& document) {
 }
 
 /// Lists grow and single values are replaced, so a platform's section adds to the rest of the file.
-void apply(const Node& section, Spec& spec) {
+void apply(const TomlValue& section, Spec& spec) {
     const auto each = [&](std::string_view key, const auto& take) {
-        for (const Node& item : section.items_at(key)) {
+        for (const TomlValue& item : section.items_at(key)) {
             spec.origins.emplace(item.text, item.where);
             take(item.text);
         }
@@ -58,7 +58,7 @@ void apply(const Node& section, Spec& spec) {
     for (const auto& [name, value] : defines_of(section.child("defines"))) {
         spec.defines[name] = value;
     }
-    for (const Node& library : section.items_at("require")) {
+    for (const TomlValue& library : section.items_at("require")) {
         spec.origins.emplace(library.key, library.key_where);
         append(spec.require[library.key].headers, library.texts_at("headers"));
         append(spec.require[library.key].symbols, library.texts_at("symbols"));
@@ -70,7 +70,7 @@ void apply(const Node& section, Spec& spec) {
     }
     for (const auto& [key, value] :
          {std::pair("standard", &spec.standard), std::pair("c_standard", &spec.c_standard)}) {
-        if (const Node* node = section.child(key)) {
+        if (const TomlValue* node = section.child(key)) {
             *value = node->text;
             spec.origins.emplace(node->text, node->where);
         }
@@ -80,24 +80,24 @@ void apply(const Node& section, Spec& spec) {
                                      std::pair("relocatable_device_code", &spec.relocatable_device_code)}) {
         *value = section.child(key) == nullptr ? *value : section.is_true(key);
     }
-    if (const Node* node = section.child("optimize")) {
+    if (const TomlValue* node = section.child("optimize")) {
         spec.optimize = node->text == "none" ? Optimize::none : node->text == "size" ? Optimize::size : Optimize::speed;
     }
 }
 
-Spec spec_of(const Node& document, const std::function<std::string()>& os) {
+Spec spec_of(const TomlValue& document, const std::function<std::string()>& os) {
     validate(document, module_schema(document));
     Spec spec;
     spec.name = document.text_at("name");
     spec.kind = document.text_at("kind") == "device" ? Kind::device : Kind::shared;
     spec.folder = document.base;
     apply(document, spec);
-    if (const Node* platforms = document.child("platform")) {
-        if (const Node* section = platforms->child(os())) {
+    if (const TomlValue* platforms = document.child("platform")) {
+        if (const TomlValue* section = platforms->child(os())) {
             apply(*section, spec);
         }
     }
-    if (const Node* check = document.child("check")) {
+    if (const TomlValue* check = document.child("check")) {
         spec.check = Source{check->text};
         spec.origins.emplace(check->text, check->where);
     }
@@ -126,21 +126,21 @@ std::string bundled_path(const std::string& name) {
 }
 
 bool is_ambiguous(const std::string& input) {
-    return bundled_file(bundled_path(input)) && stamp_of(path_in(input, "module.toml")).is_file();
+    return embedded_file(bundled_path(input)) && stamp_of(path_in(input, "module.toml")).is_file();
 }
 
 std::optional<Spec> read_bundled(const std::string& input, const std::function<std::string()>& os) {
     const std::string name = bundled_path(without_prefix(input));
-    const std::optional<std::string_view> text = bundled_file(name);
+    const std::optional<std::string_view> text = embedded_file(name);
     if (!text) {
         return std::nullopt;
     }
     Spec spec = spec_of(parse_document(*text, name, ""), os);
     spec.include_dirs.clear();
     for (Source& source : spec.sources) {
-        source.content = bundled_file(path_in(parent_of(name), source.name)).value();
+        source.content = embedded_file(path_in(parent_of(name), source.name)).value();
     }
-    for (const BundledFile& file : bundled_files()) {
+    for (const EmbeddedFile& file : embedded_files()) {
         if ((below(parent_of(name), file.name) || below("kernels/common", file.name)) &&
             !file.name.ends_with(".toml")) {
             spec.headers.push_back(Source::text(*below("kernels", file.name), std::string(file.bytes)));

@@ -1,7 +1,7 @@
 // module.toml.
 #pragma once
 
-#include "base/text.hpp"
+#include "support/text.hpp"
 
 #include <kbuild/spec.hpp>
 

@@ -1,7 +1,7 @@
 // The only user of toml++.
-#include "base/files.hpp"
 #include "config/document.hpp"
 #include "config/secrets.hpp"
+#include "platform/files.hpp"
 
 // toml++ asserts things of its input that it goes on to report as errors, such as how a table's name starts. So its
 // assertions must neither abort, nor become the optimiser's assumptions, as they do under NDEBUG.
@@ -69,8 +69,8 @@ public:
         return number >= 1 && number <= secret_.size() && secret_[number - 1];
     }
 
-    [[nodiscard]] Node convert(const toml::node& value) const {
-        Node node;
+    [[nodiscard]] TomlValue convert(const toml::node& value) const {
+        TomlValue node;
         node.where = locate(value.source());
         node.base = base_;
         if (const toml::table* table = value.as_table()) {
@@ -79,26 +79,26 @@ public:
                 node.items.back().key = key.str();
                 node.items.back().key_where = locate(key.source());
             }
-            std::ranges::stable_sort(node.items, {}, [](const Node& item) { return item.key_where.line; });
+            std::ranges::stable_sort(node.items, {}, [](const TomlValue& item) { return item.key_where.line; });
         } else if (const toml::array* array = value.as_array()) {
-            node.type = Node::Type::array;
+            node.type = TomlValue::Type::array;
             for (const toml::node& item : *array) {
                 node.items.push_back(convert(item));
             }
         } else if (const auto* text = value.as_string()) {
-            node.type = Node::Type::string;
+            node.type = TomlValue::Type::string;
             node.text = text->get();
         } else if (const auto* integer = value.as_integer()) {
-            node.type = Node::Type::integer;
+            node.type = TomlValue::Type::integer;
             node.text = std::to_string(integer->get());
         } else if (const auto* boolean = value.as_boolean()) {
-            node.type = Node::Type::boolean;
+            node.type = TomlValue::Type::boolean;
             node.text = boolean->get() ? "true" : "false";
         } else if (const auto* real = value.as_floating_point()) {
-            node.type = Node::Type::real;
+            node.type = TomlValue::Type::real;
             node.text = (std::ostringstream() << *real).str();
         } else {
-            node.type = Node::Type::date;
+            node.type = TomlValue::Type::date;
         }
         return node;
     }
@@ -178,7 +178,7 @@ std::string remedy(std::string_view problem, const std::string& line) {
 
 } // namespace
 
-Node parse_document(std::string_view text, const std::string& name, const std::string& base, bool holds_secrets) {
+TomlValue parse_document(std::string_view text, const std::string& name, const std::string& base, bool holds_secrets) {
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || has(text.substr(0, 2), '\0')) {
         throw Error(Fault::usage, name + " is UTF-16, and TOML must be UTF-8", "save the file as UTF-8");
     }
@@ -198,7 +198,7 @@ Node parse_document(std::string_view text, const std::string& name, const std::s
     }
 }
 
-Node read_document(const std::string& path, bool holds_secrets) {
+TomlValue read_document(const std::string& path, bool holds_secrets) {
     if (stamp_of(path).size > most_bytes) {
         throw Error(Fault::usage, path + " is over 4 MB, the limit for a TOML file");
     }

@@ -1,10 +1,10 @@
 #include "config/profile.hpp"
 
-#include "base/bundled.hpp"
-#include "base/working_folder.hpp"
 #include "config/decimal.hpp"
 #include "config/library_file.hpp"
 #include "config/secrets.hpp"
+#include "platform/working_folder.hpp"
+#include "support/embedded.hpp"
 
 namespace kbuild {
 namespace {
@@ -86,7 +86,7 @@ constexpr const char* flag_variables[] = {"CPPFLAGS", "CFLAGS", "CXXFLAGS", "LDF
 std::string base_of_settings() { return try_working_folder().value_or(""); }
 
 /// "key=value". A value that is not TOML of the key's type is taken as text, or as a list split at commas.
-Node parse_setting(const std::string& setting) {
+TomlValue parse_setting(const std::string& setting) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || trim(setting.substr(0, equals)).empty()) {
         const std::string shown = setting.starts_with("cache.shared") ? "cache.shared..." : setting;
@@ -104,7 +104,7 @@ Node parse_setting(const std::string& setting) {
     std::optional<Error> failure;
     for (std::size_t index = 0; index < spellings.size(); ++index) {
         try {
-            Node node =
+            TomlValue node =
                 parse_document(setting.substr(0, equals) + " = " + spellings[index], "--set", base_of_settings(), true);
             validate(node, profile_schema());
             return node;
@@ -130,17 +130,17 @@ std::string find_profile(const Variables& variables) {
     return "";
 }
 
-Node read_bundled(const std::string& name) {
-    Node node = parse_document(*bundled_file("profiles/" + name + ".toml"), "bundled profile " + name, "");
-    Node merged = node.child("extends") == nullptr ? Node{} : read_bundled(node.text_at("extends"));
+TomlValue read_bundled(const std::string& name) {
+    TomlValue node = parse_document(*embedded_file("profiles/" + name + ".toml"), "bundled profile " + name, "");
+    TomlValue merged = node.child("extends") == nullptr ? TomlValue{} : read_bundled(node.text_at("extends"));
     merged.overlay(node);
     return merged;
 }
 
-void flatten(const Node& table, const std::string& prefix, std::map<std::string, Setting>& settings) {
-    for (const Node& item : table.items) {
+void flatten(const TomlValue& table, const std::string& prefix, std::map<std::string, Setting>& settings) {
+    for (const TomlValue& item : table.items) {
         const std::string key = prefix + (is_plain(item.key, "-") ? item.key : toml_string(item.key));
-        if (item.type == Node::Type::table) {
+        if (item.type == TomlValue::Type::table) {
             flatten(item, key + ".", settings);
         } else {
             settings.insert({key, {key, item.str(), item.where}});
@@ -150,13 +150,13 @@ void flatten(const Node& table, const std::string& prefix, std::map<std::string,
 
 /// The folders that relative paths start from. For a setting that is the working one, which is left out where the
 /// value cannot be a path, so that it does not turn a hit into a miss.
-void add_bases(const Node& node, bool holds_paths, std::string& text) {
+void add_bases(const TomlValue& node, bool holds_paths, std::string& text) {
     const bool may_be_path =
         holds_paths || node.key == "cuda_root" || contains(node.text, "/") || node.text.starts_with('.');
     if (node.items.empty() && (node.where.file != "--set" || may_be_path) && !is_absolute(node.text)) {
         text += node.base;
     }
-    for (const Node& item : node.items) {
+    for (const TomlValue& item : node.items) {
         add_bases(item, holds_paths, text);
     }
 }
@@ -164,7 +164,7 @@ void add_bases(const Node& node, bool holds_paths, std::string& text) {
 } // namespace
 
 Profile::Profile(const Options& options, const Variables& variables) : bundled_name_(host::os()) {
-    Node asker;
+    TomlValue asker;
     asker.where.file = options.profile.empty() ? "KBUILD_PROFILE" : "--profile";
     choice_ = options.profile.empty() ? variables.get("KBUILD_PROFILE") : options.profile;
     if (choice_.empty()) {
@@ -178,15 +178,15 @@ Profile::Profile(const Options& options, const Variables& variables) : bundled_n
         asker.text = by_name ? named : choice_;
         load(expand(asker, [&](const std::string& name) { return variables.get(name); }), asker);
         choice_ = files_.empty() ? bundled_name_ : files_.front();
-        for (const Node* parent = user_.child("extends"); parent != nullptr; parent = user_.child("extends")) {
-            const Node link = *parent;
-            std::erase_if(user_.items, [](const Node& item) { return item.key == "extends"; });
+        for (const TomlValue* parent = user_.child("extends"); parent != nullptr; parent = user_.child("extends")) {
+            const TomlValue link = *parent;
+            std::erase_if(user_.items, [](const TomlValue& item) { return item.key == "extends"; });
             load(expand(link, [&](const std::string& name) { return variables.get(name); }), link);
         }
     }
     for (const std::string& setting : options.settings) {
-        const Node node = parse_setting(setting);
-        if (const Node* parent = node.child("extends")) {
+        const TomlValue node = parse_setting(setting);
+        if (const TomlValue* parent = node.child("extends")) {
             parent->fail("extends cannot be set on its own", "choose a profile with --profile");
         }
         user_.overlay(node);
@@ -194,8 +194,8 @@ Profile::Profile(const Options& options, const Variables& variables) : bundled_n
 }
 
 /// Puts a profile underneath what has been read so far.
-void Profile::load(const std::string& name, const Node& asker) {
-    const Strings names = bundled_names("profiles");
+void Profile::load(const std::string& name, const TomlValue& asker) {
+    const Strings names = embedded_names("profiles");
     if (has(names, name)) {
         bundled_name_ = name;
         return;
@@ -209,25 +209,25 @@ void Profile::load(const std::string& name, const Node& asker) {
                    "remove this `extends`");
     }
     files_.push_back(path);
-    Node document = read_document(path, true);
+    TomlValue document = read_document(path, true);
     validate(document, profile_schema());
     document.overlay(user_);
     user_ = std::move(document);
 }
 
-const Node& Profile::bundled() const {
+const TomlValue& Profile::bundled() const {
     std::call_once(bundled_read_, [&] { bundled_ = read_bundled(bundled_name_); });
     return bundled_;
 }
 
-std::optional<Node> Profile::demanded(const std::string& key, const ReadVariable& variable) const {
-    if (const Node* node = user_.find(key)) {
+std::optional<TomlValue> Profile::demanded(const std::string& key, const ReadVariable& variable) const {
+    if (const TomlValue* node = user_.find(key)) {
         return *node;
     }
     for (const auto& [usual_key, name] : usual_variables) {
         if (std::string value = usual_key == key ? variable(name) : ""; !value.empty()) {
             // In the environment a dollar is only a dollar.
-            Node node{Node::Type::string, key, replace_all(value, "$", "$$")};
+            TomlValue node{TomlValue::Type::string, key, replace_all(value, "$", "$$")};
             node.where.file = std::string("environment variable ") + name;
             node.base = is_absolute(value) ? "" : base_of_settings();
             return node;
@@ -236,17 +236,17 @@ std::optional<Node> Profile::demanded(const std::string& key, const ReadVariable
     return std::nullopt;
 }
 
-std::optional<Node> Profile::get(const std::string& key, const ReadVariable& variable) const {
-    if (std::optional<Node> node = demanded(key, variable)) {
+std::optional<TomlValue> Profile::get(const std::string& key, const ReadVariable& variable) const {
+    if (std::optional<TomlValue> node = demanded(key, variable)) {
         return node;
     }
-    const Node* node = bundled().find(key);
+    const TomlValue* node = bundled().find(key);
     return node == nullptr ? std::nullopt : std::optional(*node);
 }
 
 std::string Profile::fingerprint(const std::string& key) const {
     std::string text = bundled_name_;
-    if (const Node* node = user_.child(key)) {
+    if (const TomlValue* node = user_.child(key)) {
         text += node->str();
         add_bases(*node, key == "library" || key == "search", text);
     }
@@ -258,7 +258,7 @@ std::vector<Setting> Profile::settings(const ReadVariable& variable) const {
     flatten(user_, "", by_key);
     for (const auto& [usual_key, name] : usual_variables) {
         const std::string key(usual_key);
-        if (const std::optional<Node> node = demanded(key, variable)) {
+        if (const std::optional<TomlValue> node = demanded(key, variable)) {
             by_key.insert({key, {key, node->str(), node->where}});
         }
     }
@@ -289,9 +289,9 @@ std::optional<std::string> Profile::substitute(const std::string& text, const Re
             continue;
         }
         const std::string name = text.substr(at + 2, close - at - 2);
-        const Node* table = user_.child("variables");
+        const TomlValue* table = user_.child("variables");
         std::optional<std::string> value;
-        if (const Node* defined = table == nullptr ? nullptr : table->child(name)) {
+        if (const TomlValue* defined = table == nullptr ? nullptr : table->child(name)) {
             if (has(state.open, name)) {
                 defined->fail("variables refer to each other in a cycle: " + join(state.open, " -> ") + " -> " + name,
                               "give one of them a plain value");
@@ -324,7 +324,7 @@ std::optional<std::string> Profile::try_expand(const std::string& text, const Re
     return substitute(text, variable, state);
 }
 
-std::string Profile::expand(const Node& node, const ReadVariable& variable) const {
+std::string Profile::expand(const TomlValue& node, const ReadVariable& variable) const {
     Expansion state;
     std::optional<std::string> text = substitute(node.text, variable, state);
     if (!text) {
@@ -333,11 +333,11 @@ std::string Profile::expand(const Node& node, const ReadVariable& variable) cons
     return std::move(*text);
 }
 
-std::string Profile::path(const Node& node, const ReadVariable& variable) const {
+std::string Profile::path(const TomlValue& node, const ReadVariable& variable) const {
     return absolute_path(path_in(node.base, expand(node, variable)));
 }
 
-std::string Profile::folder(const Node& node, const ReadVariable& variable) const {
+std::string Profile::folder(const TomlValue& node, const ReadVariable& variable) const {
     std::string folder = path(node, variable);
     if (stamp_of(folder).is_folder()) {
         return folder;
@@ -351,7 +351,7 @@ std::string Profile::folder(const Node& node, const ReadVariable& variable) cons
               hint.starts_with("did") ? "in " + parent_of(missing) + ", " + hint : "create it, or correct the path");
 }
 
-std::uint64_t parse_size(const Node& node) {
+std::uint64_t parse_size(const TomlValue& node) {
     const std::string digits = node.text.substr(0, node.text.find_first_not_of("0123456789."));
     const std::optional<double> parsed = parse_decimal(digits);
     double number = parsed.value_or(0);

@@ -1,8 +1,8 @@
 // What is true of one machine.
 #pragma once
 
-#include "base/host.hpp"
 #include "config/document.hpp"
+#include "platform/host.hpp"
 
 #include <mutex>
 
@@ -17,11 +17,11 @@ public:
     Profile(const Options& options, const Variables& variables);
 
     /// The value in force: a setting, the user's profile, the environment, then the bundled profile.
-    [[nodiscard]] std::optional<Node> get(const std::string& key, const ReadVariable& variable) const;
+    [[nodiscard]] std::optional<TomlValue> get(const std::string& key, const ReadVariable& variable) const;
     /// The same without the bundled profile, so nothing that detection is free to pass over.
-    [[nodiscard]] std::optional<Node> demanded(const std::string& key, const ReadVariable& variable) const;
+    [[nodiscard]] std::optional<TomlValue> demanded(const std::string& key, const ReadVariable& variable) const;
     /// The settings and the user's files, merged.
-    [[nodiscard]] const Node& user() const { return user_; }
+    [[nodiscard]] const TomlValue& user() const { return user_; }
     /// Changes whenever what the user wrote under a top-level key does.
     [[nodiscard]] std::string fingerprint(const std::string& key) const;
     [[nodiscard]] std::vector<Setting> settings(const ReadVariable& variable) const;
@@ -29,11 +29,11 @@ public:
     /// Replaces ${NAME} from [variables] or the environment, and a leading ~. Nothing if a name is unset.
     [[nodiscard]] std::optional<std::string> try_expand(const std::string& text, const ReadVariable& variable) const;
     /// Throws at the node's line if a name is unset.
-    [[nodiscard]] std::string expand(const Node& node, const ReadVariable& variable) const;
+    [[nodiscard]] std::string expand(const TomlValue& node, const ReadVariable& variable) const;
     /// Expanded and absolute.
-    [[nodiscard]] std::string path(const Node& node, const ReadVariable& variable) const;
+    [[nodiscard]] std::string path(const TomlValue& node, const ReadVariable& variable) const;
     /// The same, for a folder that must exist.
-    [[nodiscard]] std::string folder(const Node& node, const ReadVariable& variable) const;
+    [[nodiscard]] std::string folder(const TomlValue& node, const ReadVariable& variable) const;
 
     /// The user's files, nearest first. `libraries/` beside each is searched.
     [[nodiscard]] const Strings& files() const { return files_; }
@@ -47,20 +47,20 @@ private:
         int steps = 0;
     };
 
-    void load(const std::string& name, const Node& asker);
-    [[nodiscard]] const Node& bundled() const;
+    void load(const std::string& name, const TomlValue& asker);
+    [[nodiscard]] const TomlValue& bundled() const;
     std::optional<std::string> substitute(const std::string& text, const ReadVariable& variable,
                                           Expansion& state) const;
 
-    Node user_;
+    TomlValue user_;
     Strings files_;
     std::string choice_;
     std::string bundled_name_;
     mutable std::once_flag bundled_read_;
-    mutable Node bundled_;
+    mutable TomlValue bundled_;
 };
 
 /// "10 GB", "500MiB" or a number of bytes.
-std::uint64_t parse_size(const Node& node);
+std::uint64_t parse_size(const TomlValue& node);
 
 } // namespace kbuild

@@ -22,7 +22,7 @@ std::string percent_decoded(std::string_view text) {
     return result;
 }
 
-void read_url(const Node& node, std::string_view url, SharedSettings& settings) {
+void read_url(const TomlValue& node, std::string_view url, SharedSettings& settings) {
     const auto refuse = [&](const std::string& why) {
         node.fail("cache.shared.url " + why, "write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE], or unix:///PATH");
     };
@@ -66,8 +66,8 @@ void read_url(const Node& node, std::string_view url, SharedSettings& settings) 
     settings.port = static_cast<int>(leading_number(port));
 }
 
-void read_seconds(const Node& table, const char* key, Time& time) {
-    if (const Node* node = table.child(key)) {
+void read_seconds(const TomlValue& table, const char* key, Time& time) {
+    if (const TomlValue* node = table.child(key)) {
         const double seconds = parse_decimal(node->text).value_or(0);
         if (seconds < 0.01 || seconds > 86400) {
             node->fail(std::string("cache.shared.") + key + " must be a number of seconds, from 0.01 to 86400");
@@ -79,18 +79,18 @@ void read_seconds(const Node& table, const char* key, Time& time) {
 } // namespace
 
 std::optional<SharedSettings> shared_settings(const Profile& profile, const ReadVariable& variable) {
-    const Node* table = profile.user().find("cache.shared");
-    const Node* url = table == nullptr ? nullptr : table->child("url");
+    const TomlValue* table = profile.user().find("cache.shared");
+    const TomlValue* url = table == nullptr ? nullptr : table->child("url");
     if (url == nullptr || url->text.empty()) {
         return std::nullopt;
     }
     SharedSettings settings;
     read_url(*url, trim(profile.expand(*url, variable)), settings);
-    if (const std::optional<Node> password = profile.demanded("cache.shared.password", variable);
+    if (const std::optional<TomlValue> password = profile.demanded("cache.shared.password", variable);
         password && settings.password.empty()) {
         settings.password = profile.expand(*password, variable);
     }
-    const std::optional<Node> key = profile.demanded("cache.shared.key", variable);
+    const std::optional<TomlValue> key = profile.demanded("cache.shared.key", variable);
     // A key that was read from a file often keeps its line ending.
     settings.key = key ? trim(profile.expand(*key, variable)) : "";
     if (settings.key.size() < shortest_key) {

@@ -1,8 +1,8 @@
 // The [cache.shared] table of a profile.
 #pragma once
 
-#include "base/files.hpp"
 #include "config/profile.hpp"
+#include "platform/files.hpp"
 
 namespace kbuild {
 

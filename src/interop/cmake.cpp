@@ -3,10 +3,10 @@
 // CMake pastes most flags into a Makefile, a Ninja file or a link script, and what it escapes on the way differs among
 // these and among its versions. So a flag with a character that any of them reads goes through a response file, which
 // the toolchain file writes into the build folder.
-#include "base/digest.hpp"
 #include "interop/export.hpp"
+#include "support/digest.hpp"
 
-#include "portable_flags.hpp"
+#include "toolchains/flags/portable.hpp"
 
 namespace kbuild {
 namespace {

@@ -1,8 +1,8 @@
-#include "session/planner.hpp"
+#include "resolve/planner.hpp"
 #include "session/state.hpp"
 
-#include "clangd.hpp"
-#include "environment_flags.hpp"
+#include "toolchains/flags/environment.hpp"
+#include "toolchains/gnu/clangd.hpp"
 
 #include <kbuild/interop.hpp>
 
@@ -22,7 +22,7 @@ Settings for_editor(Settings settings, Language language) {
 void add_commands(const Session& session, const Spec& spec, std::vector<EditorCommand>& commands) {
     const Request request(spec);
     Context context(session.state()->workshop, {}, request.root);
-    Observer observer(context.scene);
+    Observer observer(context.world);
     const auto add = [&](const Planned& planned) {
         for (const Unit& unit : planned.plan.units) {
             if (!unit.source.content) {
@@ -33,7 +33,7 @@ void add_commands(const Session& session, const Spec& spec, std::vector<EditorCo
                                      request.root}});
             }
         }
-        return Built{};
+        return BuildOutput{};
     };
     // An editor needs no GPU.
     try_plans(context, request, [] { return GpuNeeds{}; }, observer, add);

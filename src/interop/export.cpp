@@ -63,7 +63,7 @@ void add_cuda(Session::State& state, Context& context, ExportedProfile& choices,
 ExportedProfile gather(const Session& session) {
     Session::State& state = *session.state();
     Context context(state.workshop, {}, working_folder(), [&] { return describe_gpus(state, Kind::shared, {}); });
-    Observer observer(context.scene);
+    Observer observer(context.world);
     const Tool cxx = host_tool(context, Language::cxx, observer);
     ExportedProfile choices{.target = {cxx.os, cxx.arch}};
     add_language(context, cxx, choices, observer);
@@ -75,11 +75,11 @@ ExportedProfile gather(const Session& session) {
     if (!choices.crosses()) {
         add_cuda(state, context, choices, observer);
     }
-    for (const Node& library : state.workshop.profile.user().items_at("library")) {
+    for (const TomlValue& library : state.workshop.profile.user().items_at("library")) {
         std::string name = library.key;
         std::ranges::replace_if(name, std::not_fn(is_word_letter), '_');
         choices.libraries[name] = session.flags({library.key});
-        if (const Node* root = library.child("root")) {
+        if (const TomlValue* root = library.child("root")) {
             append_new(choices.roots, {state.workshop.profile.folder(*root, context.variables())});
         }
     }

@@ -1,7 +1,7 @@
 // What an exported profile says, before it is put into one build system's words.
 #pragma once
 
-#include "base/host.hpp"
+#include "platform/host.hpp"
 
 #include <kbuild/compiler.hpp>
 

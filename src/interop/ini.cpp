@@ -1,7 +1,7 @@
 // The only user of Boost.PropertyTree.
 #include "interop/ini.hpp"
 
-#include "base/files.hpp"
+#include "platform/files.hpp"
 
 #include <kbuild/error.hpp>
 

@@ -1,7 +1,7 @@
 // A profile as a Meson machine file.
 #include "interop/export.hpp"
 
-#include "portable_flags.hpp"
+#include "toolchains/flags/portable.hpp"
 
 namespace kbuild {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "build/observed_run.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 

@@ -1,6 +1,6 @@
 #include "resolve/environment.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -11,7 +11,7 @@ bool is_meant_for(Context& context, const Tool& tool, Observer& observer) {
         return true;
     }
     observer.value("[compiler]");
-    const Node& user = context.workshop.profile.user();
+    const TomlValue& user = context.workshop.profile.user();
     return user.find("compiler.cxx") == nullptr && user.find("compiler.c") == nullptr &&
            !(observer.variable("CXX") + observer.variable("CC")).empty();
 }

@@ -1,9 +1,9 @@
 // What a program is, is decided by running it: never by its name.
-#include "base/serial.hpp"
 #include "build/observed_run.hpp"
 #include "resolve/tools.hpp"
+#include "support/serial.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -68,7 +68,7 @@ void seal(Context& context, Tool& tool, const std::vector<Part>& parts, Observer
             tool.wrapper = !merely_forwards(start, path);
         }
     }
-    tool.identity = key.add(pack(tool)).digest().hex();
+    tool.identity = key.add(to_bytes(tool)).digest().hex();
 }
 
 /// Families that probe alike, as GCC and Clang do, share one run.
@@ -81,7 +81,7 @@ public:
         const Work work = context_.store_for(compiler).work();
         const Environment environment = environment_of(tool, observer_);
         const Target target{host::os(), host::arch(), tool.cpu};
-        std::vector<Output>& outputs = outputs_[pack(compiler.probe(tool, target, "/").front().command)];
+        std::vector<Output>& outputs = outputs_[to_bytes(compiler.probe(tool, target, "/").front().command)];
         if (outputs.empty()) {
             std::vector<Step> steps = compiler.probe(tool, target, work.path());
             outputs.resize(steps.size());
@@ -160,22 +160,22 @@ Identified probe(Context& context, const Tool& seed, bool cpu_is_default, Observ
 
 Identified identify(Context& context, const Tool& seed, Observer& observer) {
     Tool asked = seed;
-    const std::optional<Node> cpu =
+    const std::optional<TomlValue> cpu =
         seed.language == Language::cuda ? std::nullopt : context.setting("target.cpu", observer);
     asked.cpu = cpu ? cpu->text : "";
     const bool cpu_is_default = cpu && !context.demanded("target.cpu", observer);
-    const Entry entry = context.cache.remember(
-        Key("tool").add(pack(asked, cpu_is_default)).digest(), context.scene, [&](Observer& own) {
+    const CacheEntry entry = context.cache.remember(
+        Key("tool").add(to_bytes(asked, cpu_is_default)).digest(), context.world, [&](Observer& own) {
             own.value("registered compilers and libraries");
             if (asked.cpu == "native") {
                 own.value("processor");
             }
             const Identified result = probe(context, asked, cpu_is_default, own);
-            return Result{pack(result.tool, result.rejection, result.blames_host)};
+            return CachedValue{to_bytes(result.tool, result.rejection, result.blames_host)};
         });
     observer.absorb(entry.evidence);
     Identified result;
-    unpack_into(entry.payload, result.tool, result.rejection, result.blames_host);
+    read_bytes_into(entry.payload, result.tool, result.rejection, result.blames_host);
     if (result.tool) {
         bind(context, *result.tool);
     }

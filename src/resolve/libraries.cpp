@@ -1,11 +1,11 @@
 #include "resolve/libraries.hpp"
 
-#include "base/bundled.hpp"
-#include "base/serial.hpp"
 #include "resolve/environment.hpp"
 #include "resolve/provider.hpp"
+#include "support/embedded.hpp"
+#include "support/serial.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -32,16 +32,16 @@ Definition find_definition(Context& context, const std::string& library, Observe
             return {std::move(*text), located, parent_of(located)};
         }
     }
-    const std::optional<std::string_view> text = bundled_file("toolchains/libraries/" + library + ".toml");
+    const std::optional<std::string_view> text = embedded_file("toolchains/libraries/" + library + ".toml");
     return text ? Definition{std::string(*text), "bundled library " + library} : Definition{};
 }
 
-const Node* override_of(Context& context, const std::string& library) {
-    const Node* all = context.workshop.profile.user().child("library");
+const TomlValue* override_of(Context& context, const std::string& library) {
+    const TomlValue* all = context.workshop.profile.user().child("library");
     return all == nullptr ? nullptr : all->child(library);
 }
 
-bool applies(const Node& provider, const Tool* tool, bool for_bundle) {
+bool applies(const TomlValue& provider, const Tool* tool, bool for_bundle) {
     const std::map<std::string, std::string> facts{
         {"os", tool == nullptr ? host::os() : tool->os},
         {"arch", tool == nullptr ? host::arch() : tool->arch},
@@ -49,24 +49,26 @@ bool applies(const Node& provider, const Tool* tool, bool for_bundle) {
         {"compiler", tool == nullptr ? "" : tool->family},
         {"for", for_bundle ? "bundle" : ""}};
     return std::ranges::all_of(provider.items_at("when"),
-                               [&](const Node& condition) { return facts.at(condition.key) == condition.text; });
+                               [&](const TomlValue& condition) { return facts.at(condition.key) == condition.text; });
 }
 
 /// Each provider's fields, with the file's defaults under them and the profile's over them.
-std::vector<Node> providers_of(const std::string& library, const Definition& definition, const Node* profile) {
+std::vector<TomlValue> providers_of(const std::string& library, const Definition& definition,
+                                    const TomlValue* profile) {
     const bool undeclared = definition.name.empty() && (profile == nullptr || profile->items.empty());
-    Node defaults = parse_library(undeclared ? "system = false\npkg_config = " + toml_string(library) : definition.text,
-                                  definition.name, definition.base);
-    const std::span<const Node> listed = defaults.items_at("provider");
-    std::vector<Node> own(listed.begin(), listed.end());
-    std::erase_if(defaults.items, [](const Node& item) { return item.key == "provider"; });
+    TomlValue defaults =
+        parse_library(undeclared ? "system = false\npkg_config = " + toml_string(library) : definition.text,
+                      definition.name, definition.base);
+    const std::span<const TomlValue> listed = defaults.items_at("provider");
+    std::vector<TomlValue> own(listed.begin(), listed.end());
+    std::erase_if(defaults.items, [](const TomlValue& item) { return item.key == "provider"; });
 
-    if (const Node* chosen = profile == nullptr ? nullptr : profile->child("provider")) {
+    if (const TomlValue* chosen = profile == nullptr ? nullptr : profile->child("provider")) {
         Strings names;
-        for (const Node& provider : own) {
+        for (const TomlValue& provider : own) {
             append_new(names, {provider.text_at("name")});
         }
-        std::erase_if(own, [&](const Node& provider) { return provider.text_at("name") != chosen->text; });
+        std::erase_if(own, [&](const TomlValue& provider) { return provider.text_at("name") != chosen->text; });
         if (own.empty()) {
             chosen->fail("library " + in_quotes(library) + " has no provider " + in_quotes(chosen->text),
                          suggest(chosen->text, names));
@@ -74,15 +76,15 @@ std::vector<Node> providers_of(const std::string& library, const Definition& def
     } else if (profile != nullptr && (profile->child("libs") != nullptr || profile->child("pkg_config") != nullptr ||
                                       !profile->text_at("flags").empty())) {
         own.clear(); // The profile says what to link, and so stands in for every provider.
-        std::erase_if(defaults.items, [&](const Node& item) {
+        std::erase_if(defaults.items, [&](const TomlValue& item) {
             return item.key == "system" || (item.key == "libs" && contains(" " + profile->text_at("flags"), " -l"));
         });
     }
     own.resize(std::max<std::size_t>(own.size(), 1));
-    std::vector<Node> providers(own.size(), defaults);
+    std::vector<TomlValue> providers(own.size(), defaults);
     for (std::size_t index = 0; index < own.size(); ++index) {
         providers[index].overlay(own[index]);
-        providers[index].overlay(profile == nullptr ? Node{} : *profile);
+        providers[index].overlay(profile == nullptr ? TomlValue{} : *profile);
     }
     return providers;
 }
@@ -91,9 +93,9 @@ std::vector<Node> providers_of(const std::string& library, const Definition& def
 void refuse_cycles(Context& context, const std::string& library, Strings& chain, std::set<std::string>& cleared,
                    Observer& observer) {
     chain.push_back(library);
-    for (const Node& provider :
+    for (const TomlValue& provider :
          providers_of(library, find_definition(context, library, observer), override_of(context, library))) {
-        for (const Node& need : provider.items_at("needs")) {
+        for (const TomlValue& need : provider.items_at("needs")) {
             const std::string name = LibraryName::parse(need.text, need.where).name;
             if (has(chain, name) || chain.size() > 100) {
                 need.fail("libraries need each other in a cycle: " + join(chain, " -> ") + " -> " + name,
@@ -107,8 +109,8 @@ void refuse_cycles(Context& context, const std::string& library, Strings& chain,
     chain.pop_back();
 }
 
-void add_headers(std::span<const Node> headers, const std::string& library, ResolvedLibrary& result) {
-    for (const Node& header : headers) {
+void add_headers(std::span<const TomlValue> headers, const std::string& library, ResolvedLibrary& result) {
+    for (const TomlValue& header : headers) {
         if (!is_tidy_relative(header.key)) {
             header.fail(in_quotes(header.key) + " cannot be the name of a header",
                         "use a relative name without \"..\"");
@@ -120,13 +122,13 @@ void add_headers(std::span<const Node> headers, const std::string& library, Reso
 /// Returns why this place will not do, or fills in `result`.
 std::string try_place(Context& context, const Provider& provider, const LibraryName& wanted, Place place,
                       ResolvedLibrary& result, std::set<std::string>& proved, Observer& observer) {
-    const Node& fields = provider.fields;
+    const TomlValue& fields = provider.fields;
     if (std::string problem = place.problem.empty() ? locate_files(context, provider, place, observer) : place.problem;
         !problem.empty()) {
         return problem;
     }
     ResolvedLibrary found{true, fields.text_at("name"), place.version, place.label, std::move(place.usage)};
-    for (const Node& need : fields.items_at("needs")) {
+    for (const TomlValue& need : fields.items_at("needs")) {
         const LibraryName name = LibraryName::parse(need.text, need.where);
         const ResolvedLibrary needed = resolve_library(context, name, {}, provider.user, observer);
         if (!needed.found) {
@@ -141,7 +143,7 @@ std::string try_place(Context& context, const Provider& provider, const LibraryN
     if (provider.user.tool != nullptr) {
         Usage usage{.environment = provider.environment};
         use_library(context, found, provider.library, usage);
-        if (!proved.insert(pack(usage)).second) {
+        if (!proved.insert(to_bytes(usage)).second) {
             return "it is the same as one above";
         }
         const Proof proof = prove(context, provider, usage, observer);
@@ -150,7 +152,7 @@ std::string try_place(Context& context, const Provider& provider, const LibraryN
         }
         merge(found.usage, {.defines = proof.defines}, provider.library);
         found.version = proof.version.empty() ? found.version : proof.version;
-        add_headers(proof.wants_fallback_headers ? fields.items_at("fallback_headers") : std::span<const Node>(),
+        add_headers(proof.wants_fallback_headers ? fields.items_at("fallback_headers") : std::span<const TomlValue>(),
                     provider.library, found);
     } else if (fields.is_true("toolkit_version")) {
         found.version = provider.user.version;
@@ -160,7 +162,7 @@ std::string try_place(Context& context, const Provider& provider, const LibraryN
         return (found.version.empty() ? "its version is unknown" : "it is version " + found.version) + ", and " +
                wanted.constraint() + " is needed";
     }
-    if (const Node* symbol = fields.child("exclusive_symbol")) {
+    if (const TomlValue* symbol = fields.child("exclusive_symbol")) {
         found.exclusive_symbols[provider.library] = symbol->text;
     }
     found.tried = std::move(result.tried);
@@ -170,10 +172,10 @@ std::string try_place(Context& context, const Provider& provider, const LibraryN
 
 /// A misspelt [library.NAME] is valid, since it declares a new Library, and would be ignored in silence.
 void note_misspellings(Context& context, const std::string& library) {
-    for (const Node& table : context.workshop.profile.user().items_at("library")) {
+    for (const TomlValue& table : context.workshop.profile.user().items_at("library")) {
         const bool declares =
             table.child("libs") != nullptr || table.child("flags") != nullptr || table.child("pkg_config") != nullptr;
-        if (!declares && table.key != library && !has(bundled_names("toolchains/libraries"), table.key) &&
+        if (!declares && table.key != library && !has(embedded_names("toolchains/libraries"), table.key) &&
             suggest(table.key, {library}).starts_with("did")) {
             context.workshop.tell(Event::Type::note, table.key_where.str() + " sets library." + table.key +
                                                          ", which has no effect on " + in_quotes(library));
@@ -190,7 +192,7 @@ ResolvedLibrary search(Context& context, const LibraryName& wanted, const Defini
     std::set<std::string> proved;
     std::vector<Rejection> absent;
     const Tool* tool = provider.user.tool;
-    for (Node& fields : providers_of(wanted.name, definition, provider.profile)) {
+    for (TomlValue& fields : providers_of(wanted.name, definition, provider.profile)) {
         result.help = fields.text_at("help." + (tool == nullptr ? host::os() : tool->os), fields.text_at("help.any"));
         if (!applies(fields, tool, context.for_bundle)) {
             continue;
@@ -234,34 +236,34 @@ ResolvedLibrary resolve_library(Context& context, const LibraryName& wanted, con
         drop_warnings_as_errors(environment);
     }
     Key key("library");
-    key.add(pack(environment));
+    key.add(to_bytes(environment));
     key.add(wanted.name)
         .add(wanted.constraint())
-        .add(pack(requirement, definition.text, definition.base, user.toolkit, user.version, context.for_bundle));
+        .add(to_bytes(requirement, definition.text, definition.base, user.toolkit, user.version, context.for_bundle));
     key.add(user.tool == nullptr ? "" : user.tool->identity);
-    const Entry entry = context.cache.remember(
-        key.digest(), context.scene,
+    const CacheEntry entry = context.cache.remember(
+        key.digest(), context.world,
         [&](Observer& own) {
             context.workshop.tell(Event::Type::progress, "looking for " + wanted.name);
             const Provider provider{wanted.name, {}, override_of(context, wanted.name), requirement, user, environment};
-            return Result{pack(search(context, wanted, definition, provider, own))};
+            return CachedValue{to_bytes(search(context, wanted, definition, provider, own))};
         },
         [&](const Strings&) {
             Strings chain;
             std::set<std::string> cleared;
-            Observer aside(context.scene);
+            Observer aside(context.world);
             refuse_cycles(context, wanted.name, chain, cleared, aside);
-            return std::optional<Entry>();
+            return std::optional<CacheEntry>();
         });
     observer.absorb(entry.evidence);
-    return unpack<ResolvedLibrary>(entry.payload);
+    return from_bytes<ResolvedLibrary>(entry.payload);
 }
 
 std::vector<Provider> bundle_providers(Context& context, const std::string& library, const Requirement& requirement,
                                        const LibraryUser& user, Observer& observer) {
-    const Node* profile = override_of(context, library);
+    const TomlValue* profile = override_of(context, library);
     std::vector<Provider> providers;
-    for (Node& fields : providers_of(library, find_definition(context, library, observer), profile)) {
+    for (TomlValue& fields : providers_of(library, find_definition(context, library, observer), profile)) {
         if (applies(fields, user.tool, true)) {
             providers.push_back({library, std::move(fields), profile, requirement, user});
         }
@@ -277,8 +279,8 @@ ErrorDetails library_not_found(const LibraryName& wanted, const ResolvedLibrary&
 }
 
 Strings known_libraries(Context& context) {
-    Strings names = bundled_names("toolchains/libraries");
-    for (const Node& item : context.workshop.profile.user().items_at("library")) {
+    Strings names = embedded_names("toolchains/libraries");
+    for (const TomlValue& item : context.workshop.profile.user().items_at("library")) {
         append_new(names, {item.key});
     }
     for (const auto& [name, text] : context.workshop.options.libraries) {

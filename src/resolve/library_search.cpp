@@ -1,6 +1,6 @@
 #include "resolve/library_search.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -110,7 +110,7 @@ void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& e
     const Usage raw = sort_flags(gnu_link_flags(usage), true);
     Strings given = usage.lib_dirs;
     for (const std::string& folder : raw.lib_dirs) {
-        given.push_back(context.scene.locate(folder));
+        given.push_back(context.world.locate(folder));
     }
     Strings searched = given;
     append(searched, default_library_folders(context, tool, environment, observer));

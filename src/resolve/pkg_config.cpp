@@ -2,7 +2,7 @@
 
 #include "build/observed_run.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -39,7 +39,7 @@ public:
         std::vector<Output> answers(questions.size());
         std::vector<Evidence> evidence(questions.size());
         for_each_index(questions.size(), context_.workshop.jobs(), [&](std::size_t index) {
-            Observer own(context_.scene);
+            Observer own(context_.world);
             answers[index] = run({questions[index], package}, own);
             evidence[index] = own.evidence();
         });
@@ -62,11 +62,12 @@ private:
     /// The folders that are built into the program.
     std::string usual_path() {
         const auto ask_afresh = [&](Observer& own) {
-            Observer unused(context_.scene);
+            Observer unused(context_.world);
             own.file(program_);
-            return Result{run({"--variable=pc_path", "pkg-config"}, unused).out};
+            return CachedValue{run({"--variable=pc_path", "pkg-config"}, unused).out};
         };
-        const Entry entry = context_.cache.remember(Key("pc_path").add(program_).digest(), context_.scene, ask_afresh);
+        const CacheEntry entry =
+            context_.cache.remember(Key("pc_path").add(program_).digest(), context_.world, ask_afresh);
         observer_.absorb(entry.evidence);
         return entry.payload;
     }

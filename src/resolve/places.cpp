@@ -4,12 +4,12 @@
 #include "resolve/toolkit.hpp"
 #include "resolve/windows.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
 
-Strings roots_of(Context& context, const Provider& provider, const Node& pattern, Observer& observer) {
+Strings roots_of(Context& context, const Provider& provider, const TomlValue& pattern, Observer& observer) {
     constexpr std::string_view toolkit_variable = "${cuda_root}";
     std::string text = pattern.text;
     if (text.starts_with(toolkit_variable)) {
@@ -25,7 +25,7 @@ Strings roots_of(Context& context, const Provider& provider, const Node& pattern
 }
 
 /// Raw flags by dialect. A name that is not set stays as it is written, since the loader has its own ${ORIGIN}.
-DialectFlags expanded_flags(Context& context, const Node* table, Observer& observer) {
+DialectFlags expanded_flags(Context& context, const TomlValue* table, Observer& observer) {
     DialectFlags flags = dialect_flags(table);
     for (auto& [dialect, words] : flags) {
         for (std::string& word : words) {
@@ -37,9 +37,9 @@ DialectFlags expanded_flags(Context& context, const Node* table, Observer& obser
 
 /// The fields that do not depend on the place.
 Usage common_usage(Context& context, const Provider& provider, Observer& observer) {
-    const Node& fields = provider.fields;
+    const TomlValue& fields = provider.fields;
     Usage usage;
-    if (const Node* flags = fields.child("flags"); flags != nullptr && flags->type == Node::Type::string) {
+    if (const TomlValue* flags = fields.child("flags"); flags != nullptr && flags->type == TomlValue::Type::string) {
         const auto words = split_words(context.workshop.profile.expand(*flags, variables_of(observer)));
         if (!words) {
             flags->fail("a quote in these flags is not closed", "close it, or put a backslash before it");
@@ -47,7 +47,7 @@ Usage common_usage(Context& context, const Provider& provider, Observer& observe
         usage = sort_flags(*words, false);
         for (Strings* folders : {&usage.system_include_dirs, &usage.lib_dirs}) {
             for (std::string& folder : *folders) {
-                Node node = *flags;
+                TomlValue node = *flags;
                 node.text = replace_all(folder, "$", "$$");
                 folder = context.workshop.profile.folder(node, context.variables());
                 observer.is_folder(folder);
@@ -60,7 +60,7 @@ Usage common_usage(Context& context, const Provider& provider, Observer& observe
               .frameworks = fields.texts_at("frameworks"),
               .undefined_symbols = fields.is_true("undefined_symbols"),
               .link_flags = expanded_flags(context, fields.child("link_flags"), observer)};
-    for (const Node& library : fields.items_at("libs")) {
+    for (const TomlValue& library : fields.items_at("libs")) {
         const std::string name = context.workshop.profile.expand(library, variables_of(observer));
         own.libs.push_back(contains(name, "/") ? path_in(library.base, name) : name);
     }
@@ -72,8 +72,8 @@ Usage common_usage(Context& context, const Provider& provider, Observer& observe
 Strings folders_at(Context& context, const Provider& provider, const std::string& key, const std::string& root,
                    Observer& observer) {
     Strings folders;
-    if (const Node* given = provider.profile == nullptr ? nullptr : provider.profile->child(key)) {
-        for (Node item : given->items) {
+    if (const TomlValue* given = provider.profile == nullptr ? nullptr : provider.profile->child(key)) {
+        for (TomlValue item : given->items) {
             item.base = provider.profile->child("root") != nullptr ? root : item.base;
             folders.push_back(context.workshop.profile.folder(item, variables_of(observer)));
             observer.is_folder(folders.back());
@@ -155,7 +155,7 @@ std::string locate_libraries(Context& context, const Provider& provider, Place& 
 std::string missing_header(const Provider& provider, const Strings& folders, Observer& observer) {
     Strings headers = split(provider.fields.text_at("probe.header"), " ");
     append(headers, provider.requirement.headers);
-    const Node* supplied = provider.fields.child("headers");
+    const TomlValue* supplied = provider.fields.child("headers");
     for (const std::string& header : headers) {
         const auto holds = [&](const std::string& folder) { return observer.is_file(path_in(folder, header)); };
         if ((supplied == nullptr || supplied->child(header) == nullptr) && std::ranges::none_of(folders, holds)) {
@@ -169,7 +169,7 @@ std::string missing_header(const Provider& provider, const Strings& folders, Obs
 
 void each_place(Context& context, const Provider& provider, Observer& observer,
                 const std::function<bool(Place)>& take) {
-    const Node& fields = provider.fields;
+    const TomlValue& fields = provider.fields;
     const Usage common = common_usage(context, provider, observer);
     const auto under = [&](const std::string& root, const std::string& label, bool searches_system) {
         Place place{label, common, searches_system};
@@ -189,7 +189,7 @@ void each_place(Context& context, const Provider& provider, Observer& observer,
 
     // A place that the profile names is the only one.
     for (const char* key : {"root", "lib_dirs", "include_dirs"}) {
-        if (const Node* given = provider.profile == nullptr ? nullptr : provider.profile->child(key)) {
+        if (const TomlValue* given = provider.profile == nullptr ? nullptr : provider.profile->child(key)) {
             const std::string root = given->items.empty() && given->key == "root"
                                          ? context.workshop.profile.folder(*given, variables_of(observer))
                                          : "";
@@ -199,7 +199,7 @@ void each_place(Context& context, const Provider& provider, Observer& observer,
         }
     }
     Strings roots;
-    for (const Node& pattern : fields.items_at("roots")) {
+    for (const TomlValue& pattern : fields.items_at("roots")) {
         for (const std::string& root : roots_of(context, provider, pattern, observer)) {
             if (!has(roots, root) && under(roots.emplace_back(root), "in " + root, false)) {
                 return;

@@ -63,7 +63,7 @@ std::string references_to(const Strings& symbols) {
 
 Plan probe_plan(Context& context, const Provider& provider, const Usage& usage, bool runs, Observer& observer) {
     const Tool& tool = *provider.user.tool;
-    const Node& fields = provider.fields;
+    const TomlValue& fields = provider.fields;
     Plan plan{.name = provider.library,
               .settings = base_settings(context, &tool, observer),
               .tools = {{tool.language, tool}},
@@ -112,7 +112,7 @@ bool is_shared_object(const std::string& path) {
 /// The worker prints "loaded" once the loader is content, and then whatever the probe prints.
 Output build_and_run(Context& context, const Plan& plan, const Strings& preloaded, const Strings& worker,
                      Observer& observer) {
-    const Built built = run_plan(context, plan, observer);
+    const BuildOutput built = run_plan(context, plan, observer);
     if (built.failure) {
         throw Error(*built.failure);
     }
@@ -180,7 +180,7 @@ Proof prove(Context& context, const Provider& provider, const Usage& usage, Obse
             light.settings.usage.libs.clear();
             const Strings dependencies_first(all.libs.rbegin(), all.libs.rend());
             Output output;
-            Observer files(context.scene);
+            Observer files(context.world);
             for_each_index(2, 2, [&](std::size_t task) {
                 if (task == 0) {
                     output = build_and_run(context, light, dependencies_first, worker, observer);

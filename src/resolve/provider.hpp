@@ -7,8 +7,8 @@ namespace kbuild {
 
 struct Provider {
     std::string library;
-    Node fields;                   ///< The file's defaults, then the provider's own, then the profile's.
-    const Node* profile = nullptr; ///< [library.NAME], if there is one.
+    TomlValue fields;                   ///< The file's defaults, then the provider's own, then the profile's.
+    const TomlValue* profile = nullptr; ///< [library.NAME], if there is one.
     Requirement requirement;
     LibraryUser user;
     EnvironmentFlags environment{}; ///< For its search and its probe.

@@ -1,6 +1,6 @@
 #include "resolve/runner.hpp"
 
-#include "base/pe.hpp"
+#include "platform/pe.hpp"
 #include "resolve/tools.hpp"
 
 namespace kbuild {
@@ -25,8 +25,8 @@ Strings worker_for(Context& context, const Tool& tool, Observer& observer) {
     }
     const std::string target = tool.arch + " " + tool.os;
     const std::string help = "cross-build kbuild-worker for " + target + ", and name it in target.worker";
-    const std::optional<Node> runner = context.demanded("target.runner", observer);
-    const std::optional<Node> worker = context.demanded("target.worker", observer);
+    const std::optional<TomlValue> runner = context.demanded("target.runner", observer);
+    const std::optional<TomlValue> worker = context.demanded("target.worker", observer);
     if (!worker) {
         if (runner) {
             runner->fail("target.runner has no worker to run", help);

@@ -20,14 +20,14 @@ Strings flags_of(const Usage& usage) {
     return words;
 }
 
-bool is_in_toolkit(const Node& fields) {
+bool is_in_toolkit(const TomlValue& fields) {
     const Strings roots = fields.texts_at("roots");
     return !roots.empty() &&
            std::ranges::all_of(roots, [](const std::string& root) { return root.starts_with("${cuda_root}"); });
 }
 
 LibraryCopy examine(Context& context, const Provider& provider, Place place, Observer& observer) {
-    const Node& fields = provider.fields;
+    const TomlValue& fields = provider.fields;
     const Usage given = place.usage;
     LibraryCopy copy{.provider = fields.text_at("name"),
                      .origin = place.label,

@@ -1,6 +1,6 @@
 #include "resolve/toolkit.hpp"
 
-#include "resolve/gpu_code.hpp"
+#include "backends/cuda/targets.hpp"
 
 namespace kbuild {
 namespace {
@@ -28,7 +28,7 @@ bool holds_toolkit(Context& context, const std::string& root, Observer& observer
 /// nvcc finds its toolkit from its own path, and so loses it when it is started through a link.
 std::string root_of_program(const std::string& program) { return parent_of(parent_of(real_path(program))); }
 
-std::string checked_root(Context& context, const Node& setting, Observer& observer) {
+std::string checked_root(Context& context, const TomlValue& setting, Observer& observer) {
     const std::string value = context.workshop.profile.expand(setting, variables_of(observer));
     const std::string root = path_in(setting.base, value);
     if (holds_toolkit(context, root, observer) || observer.is_file(root + "/include/cuda_runtime.h")) {
@@ -51,9 +51,9 @@ std::string checked_root(Context& context, const Node& setting, Observer& observ
 
 /// Calls `take` with each toolkit, best first, until it returns true. One that was asked for is the only one.
 void each_toolkit(Context& context, Observer& observer, const std::function<bool(const Toolkit&)>& take) {
-    const std::optional<Node> program = context.demanded("compiler.cuda", observer);
-    const std::optional<Node> root = context.demanded("compiler.cuda_root", observer);
-    const Node& user = context.workshop.profile.user();
+    const std::optional<TomlValue> program = context.demanded("compiler.cuda", observer);
+    const std::optional<TomlValue> root = context.demanded("compiler.cuda_root", observer);
+    const TomlValue& user = context.workshop.profile.user();
     if (program && (user.find("compiler.cuda") != nullptr || user.find("compiler.cuda_root") == nullptr)) {
         Strings words = candidate_from(context, *program, observer).words;
         const std::string path = find_program(context, words.front(), observer);
@@ -71,8 +71,8 @@ void each_toolkit(Context& context, Observer& observer, const std::function<bool
         return;
     }
     std::set<std::string> seen;
-    const Node patterns = context.setting("search.cuda_roots", observer).value_or(Node{});
-    for (const Node& pattern : patterns.items) {
+    const TomlValue patterns = context.setting("search.cuda_roots", observer).value_or(TomlValue{});
+    for (const TomlValue& pattern : patterns.items) {
         const std::string on_path =
             pattern.text.starts_with("PATH:") ? find_program(context, pattern.text.substr(5), observer) : "";
         if (!on_path.empty()) {
@@ -112,7 +112,7 @@ Identified with_host(Context& context, Tool seed, Observer& observer) {
         first = seen.size() == 1 ? last : first;
         return !last.blames_host;
     };
-    if (const std::optional<Node> setting = context.demanded("compiler.cuda_host", observer)) {
+    if (const std::optional<TomlValue> setting = context.demanded("compiler.cuda_host", observer)) {
         const Identified host = identify(context, candidate_from(context, *setting, observer), Language::cxx, observer);
         if (!host.tool) {
             throw Error(not_found("the host compiler for CUDA cannot be used", {host.rejection}, "correct that setting",
@@ -157,7 +157,7 @@ std::vector<GpuTarget> all_targets(const Tool& tool, bool only_major) {
 }
 
 /// Says how to build for an architecture that a toolkit lacks. `listed` is the setting that asks for it, if one does.
-std::string help_for_target(const std::string& arch, bool too_old, const std::optional<Node>& listed) {
+std::string help_for_target(const std::string& arch, bool too_old, const std::optional<TomlValue>& listed) {
     const std::string install =
         too_old ? "install an older toolkit: CUDA 12 serves sm_50 and later" : "install a newer toolkit";
     return listed ? "remove sm_" + arch + " from target.gpus (" + listed->where.str() + "), or " + install : install;
@@ -179,7 +179,7 @@ std::vector<GpuTarget> merged(const std::vector<GpuTarget>& targets) {
 }
 
 /// Fits the targets to what `tool` can build. Returns why it cannot serve, if it cannot.
-Rejection fit(Context& context, const Tool& tool, const GpuNeeds& needs, const std::optional<Node>& listed,
+Rejection fit(Context& context, const Tool& tool, const GpuNeeds& needs, const std::optional<TomlValue>& listed,
               std::vector<GpuTarget>& targets) {
     const std::string driver_help = "update the NVIDIA driver, or install a CUDA " + needs.driver + " toolkit";
     if (!needs.driver.empty() && leading_number(tool.version) > leading_number(needs.driver)) {
@@ -212,7 +212,7 @@ Rejection fit(Context& context, const Tool& tool, const GpuNeeds& needs, const s
 
 CudaChoice choose_cuda(Context& context, const Compiler& family, const GpuNeeds& needs, Observer& observer) {
     CudaChoice choice;
-    const std::optional<Node> listed = needs.detected ? std::nullopt : context.demanded("target.gpus", observer);
+    const std::optional<TomlValue> listed = needs.detected ? std::nullopt : context.demanded("target.gpus", observer);
     each_toolkit(context, observer, [&](const Toolkit& toolkit) {
         choice.origin = toolkit.origin;
         Tool seed{.language = Language::cuda, .root = toolkit.root, .family = family.traits().name};
@@ -245,7 +245,7 @@ CudaChoice choose_cuda(Context& context, const Compiler& family, const GpuNeeds&
 }
 
 std::vector<const Compiler*> cuda_families(Context& context, Kind kind, Observer& observer) {
-    const Node wanted = context.setting("compiler.device", observer).value_or(Node{});
+    const TomlValue wanted = context.setting("compiler.device", observer).value_or(TomlValue{});
     std::vector<const Compiler*> families;
     Strings names{"auto"};
     for (const Compiler* compiler : compilers_of(context)) {
@@ -277,7 +277,7 @@ std::string default_toolkit(Context& context, Observer& observer) {
 ErrorDetails no_cuda_compiler(Context& context, const std::vector<Rejection>& tried, const Location& origin,
                               Observer& observer) {
     return not_found(tried.empty() ? "no CUDA compiler was found" : "no CUDA compiler can build this", tried,
-                     context.setting("search.help.cuda", observer).value_or(Node{}).text, origin);
+                     context.setting("search.help.cuda", observer).value_or(TomlValue{}).text, origin);
 }
 
 } // namespace kbuild

@@ -1,15 +1,15 @@
 #include "resolve/tools.hpp"
 
-#include "base/windows_text.hpp"
+#include "platform/windows_text.hpp"
 #include "resolve/windows.hpp"
 
 namespace kbuild {
 namespace {
 
-Strings words_of(Context& context, const Node& setting, Observer& observer) {
+Strings words_of(Context& context, const TomlValue& setting, Observer& observer) {
     const Profile& profile = context.workshop.profile;
     Strings words;
-    for (const Node& item : setting.items) {
+    for (const TomlValue& item : setting.items) {
         words.push_back(profile.expand(item, variables_of(observer)));
     }
     if (setting.items.empty()) {
@@ -31,14 +31,14 @@ Strings words_of(Context& context, const Node& setting, Observer& observer) {
     return words;
 }
 
-Candidate declared(Context& context, const Node& table, Observer& observer) {
+Candidate declared(Context& context, const TomlValue& table, Observer& observer) {
     Strings families;
     for (const Compiler* compiler : compilers_of(context)) {
         append(families,
                has(compiler->traits().languages, Language::cxx) ? Strings{compiler->traits().name} : Strings{});
     }
-    const Node* like = table.child("like");
-    const Node* program = table.child("program");
+    const TomlValue* like = table.child("like");
+    const TomlValue* program = table.child("program");
     if (like == nullptr || program == nullptr) {
         table.fail("toolchain." + table.key + " needs both `like` and `program`",
                    R"(write, say, like = "clang" and program = "icpx")");
@@ -97,16 +97,16 @@ std::string find_program(Context& context, const std::string& given, Observer& o
     return "";
 }
 
-Candidate candidate_from(Context& context, const Node& setting, Observer& observer) {
-    const std::optional<Node> toolchains = context.demanded("toolchain", observer);
-    if (const Node* table = toolchains ? toolchains->child(setting.text) : nullptr) {
+Candidate candidate_from(Context& context, const TomlValue& setting, Observer& observer) {
+    const std::optional<TomlValue> toolchains = context.demanded("toolchain", observer);
+    if (const TomlValue* table = toolchains ? toolchains->child(setting.text) : nullptr) {
         return declared(context, *table, observer);
     }
     return {words_of(context, setting, observer), setting.where};
 }
 
 Strings find_launcher(Context& context, Observer& observer) {
-    const std::optional<Node> setting = context.demanded("compiler.launcher", observer);
+    const std::optional<TomlValue> setting = context.demanded("compiler.launcher", observer);
     if (!setting || (setting->text.empty() && setting->items.empty())) {
         return {};
     }
@@ -156,8 +156,8 @@ void each_host_candidate(Context& context, Language language, Observer& observer
             }
         }
     }
-    const Node toolchains = context.demanded("toolchain", observer).value_or(Node{});
-    for (const Node& table : toolchains.items) {
+    const TomlValue toolchains = context.demanded("toolchain", observer).value_or(TomlValue{});
+    for (const TomlValue& table : toolchains.items) {
         if (take(declared(context, table, observer))) {
             return;
         }
@@ -178,7 +178,7 @@ ToolChoice choose_host(Context& context, Language language, Observer& observer) 
         }
         return choice.tool.has_value();
     };
-    std::optional<Node> setting = context.demanded(std::string("compiler.") + key_of(language), observer);
+    std::optional<TomlValue> setting = context.demanded(std::string("compiler.") + key_of(language), observer);
     if (!setting && language == Language::c) {
         setting = context.demanded("compiler.cxx", observer); // Its driver compiles C too, and is sure to match.
     }
@@ -194,7 +194,7 @@ ErrorDetails no_host_compiler(Context& context, Language language, const ToolCho
     const std::string what = language == Language::c ? "C compiler" : "C++ compiler";
     if (choice.origin.file.empty()) {
         return not_found("no working " + what + " was found", choice.tried,
-                         context.setting("search.help.host", observer).value_or(Node{}).text);
+                         context.setting("search.help.host", observer).value_or(TomlValue{}).text);
     }
     return not_found("the " + what + " that was asked for cannot be used", choice.tried,
                      "correct that setting, or remove it to let kbuild choose", choice.origin);

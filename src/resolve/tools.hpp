@@ -43,7 +43,7 @@ std::vector<const Compiler*> compilers_of(const Context& context);
 /// The first executable of that name on PATH, passing over ccache and its like. Empty if there is none.
 std::string find_program(Context& context, const std::string& name, Observer& observer);
 /// A compiler that a setting names, without any launcher before it.
-Candidate candidate_from(Context& context, const Node& setting, Observer& observer);
+Candidate candidate_from(Context& context, const TomlValue& setting, Observer& observer);
 /// The words of `compiler.launcher`, if it is set. Throws if it cannot be used.
 Strings find_launcher(Context& context, Observer& observer);
 /// Probes `seed`, of which the program, language and perhaps the root and host are given. The answer is cached.

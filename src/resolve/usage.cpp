@@ -1,9 +1,9 @@
 // Combining what the module, its Libraries and the profile ask for.
 #include "resolve/libraries.hpp"
 
-#include "base/bundled.hpp"
+#include "support/embedded.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -49,15 +49,15 @@ std::map<std::string, std::string> use_libraries(Context& context, const std::ve
     std::vector<ResolvedLibrary> resolved(wanted.size());
     std::vector<Evidence> evidence(wanted.size());
     for_each_index(wanted.size(), wanted.size() > 1 ? context.workshop.jobs() + 1 : 1, [&](std::size_t index) {
-        Observer own(context.scene);
+        Observer own(context.world);
         resolved[index] = resolve_library(context, wanted[index].name, wanted[index].requirement, user, own);
         evidence[index] = own.evidence();
     });
     // One Library may bring another unasked, as MKL brings an OpenMP runtime, so all the bundled ones are watched.
     std::map<std::string, std::string> exclusive_symbols;
-    for (const std::string& name : wanted.empty() ? Strings{} : bundled_names("toolchains/libraries")) {
+    for (const std::string& name : wanted.empty() ? Strings{} : embedded_names("toolchains/libraries")) {
         if (const auto symbol =
-                line_after(*bundled_file("toolchains/libraries/" + name + ".toml"), "exclusive_symbol = ")) {
+                line_after(*embedded_file("toolchains/libraries/" + name + ".toml"), "exclusive_symbol = ")) {
             exclusive_symbols[name] = replace_all(*symbol, "\"", "");
         }
     }
@@ -87,12 +87,12 @@ Settings base_settings(Context& context, const Tool* tool, Observer& observer) {
     if (settings.target.cpu == "native") {
         settings.target.missing_features = host::processor().missing_features;
     }
-    settings.static_crt = context.setting("compiler.crt", observer).value_or(Node{}).text == "static";
+    settings.static_crt = context.setting("compiler.crt", observer).value_or(TomlValue{}).text == "static";
     for (const auto& [key, flags] :
          {std::pair("flags", &settings.usage.flags), std::pair("link_flags", &settings.usage.link_flags)}) {
-        const Node table = context.demanded(key, observer).value_or(Node{});
-        for (const Node& dialect : table.items) {
-            for (const Node& flag : dialect.items) {
+        const TomlValue table = context.demanded(key, observer).value_or(TomlValue{});
+        for (const TomlValue& dialect : table.items) {
+            for (const TomlValue& flag : dialect.items) {
                 (*flags)[dialect.key].push_back(context.workshop.profile.expand(flag, variables_of(observer)));
             }
         }

@@ -1,8 +1,8 @@
 #include "resolve/windows.hpp"
 
-#include "base/pe.hpp"
-#include "base/windows_text.hpp"
 #include "build/step.hpp"
+#include "platform/pe.hpp"
+#include "platform/windows_text.hpp"
 
 namespace kbuild {
 namespace {
@@ -36,7 +36,7 @@ Strings dll_folders_for(const std::string& folder) {
 
 std::string import_library(Context& context, const Tool& tool, const std::string& dll, Observer& observer) {
     const Key key = Key("import library").add(tool.identity).add(name_of(dll)).add(observer.file(dll).digest);
-    const Entry entry = context.cache.remember(key.digest(), context.scene, [&](Observer&) {
+    const CacheEntry entry = context.cache.remember(key.digest(), context.world, [&](Observer&) {
         const StepRun run(context, tool, [&](const std::string& work) {
             const std::string definition = work + "/import.def";
             Step step = tool.compiler->link(tool, {.target = {tool.os, tool.arch}},
@@ -47,7 +47,7 @@ std::string import_library(Context& context, const Tool& tool, const std::string
         if (!run.succeeded()) {
             throw Error(run.failure("making an import library for " + dll, true));
         }
-        return Result{"", context.cache.publish(run.step.output)};
+        return CachedValue{"", context.cache.publish(run.step.output)};
     });
     observer.is_file(entry.blob.path); // If it is evicted, the Library is looked for again.
     return entry.blob.path;

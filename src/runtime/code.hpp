@@ -1,7 +1,7 @@
 // Loaded code, shared by the Modules, Functions and Kernels made from it.
 #pragma once
 
-#include "runtime/driver.hpp"
+#include "backends/cuda/driver.hpp"
 
 #include <kbuild/compiler.hpp>
 

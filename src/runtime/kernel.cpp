@@ -1,5 +1,5 @@
-#include "base/text.hpp"
 #include "runtime/code.hpp"
+#include "support/text.hpp"
 
 #include <array>
 #include <atomic>

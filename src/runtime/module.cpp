@@ -1,8 +1,8 @@
-#include "base/files.hpp"
-#include "base/unloading.hpp"
+#include "platform/files.hpp"
+#include "platform/unloading.hpp"
 #include "runtime/code.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {

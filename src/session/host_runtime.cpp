@@ -1,9 +1,9 @@
 #include "session/host_runtime.hpp"
 
-#include "base/loaded_image.hpp"
+#include "platform/loaded_image.hpp"
 #include "resolve/provider.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 /// What the Library's `host_libraries` command prints: a path on each line. A command that fails tells nothing.
 Strings host_libraries(Context& context, const Wanted& library, const Tool& tool) {
     // The answer changes no byte of the module, so it is not evidence.
-    Observer unused(context.scene);
+    Observer unused(context.world);
     const std::vector<Provider> providers = bundle_providers(context, library.name.name, {}, {&tool}, unused);
     if (providers.empty()) {
         return {};

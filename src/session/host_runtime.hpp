@@ -1,7 +1,7 @@
 // The process that loads a module may hold older copies of its libraries than those that it was linked against.
 #pragma once
 
-#include "session/planner.hpp"
+#include "resolve/planner.hpp"
 
 namespace kbuild {
 

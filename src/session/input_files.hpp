@@ -1,7 +1,7 @@
 // The files that went into a module, which no output may replace.
 #pragma once
 
-#include "session/request.hpp"
+#include "model/request.hpp"
 
 namespace kbuild {
 

@@ -1,12 +1,12 @@
 // Making bundles, and taking them in.
-#include "base/output_file.hpp"
-#include "session/fit.hpp"
+#include "cache/bundle/classify_inputs.hpp"
+#include "cache/bundle/compatibility.hpp"
+#include "cache/bundle/lookups.hpp"
+#include "cache/bundle/packed_libraries.hpp"
+#include "platform/output_file.hpp"
+#include "resolve/planner.hpp"
 #include "session/input_files.hpp"
-#include "session/lookups.hpp"
-#include "session/owners.hpp"
-#include "session/packed_libraries.hpp"
 #include "session/pipeline.hpp"
-#include "session/planner.hpp"
 #include "session/state.hpp"
 
 #include <kbuild/bundle.hpp>
@@ -36,8 +36,8 @@ Strings cpu_features_of(Context& context, const Plan& plan) {
             probe.units.push_back({Source::text(name + "." + suffix, replace_all(text, "NAME", name)), language});
         }
     }
-    Observer unused(context.scene);
-    const Built built = run_plan(context, probe, unused);
+    Observer unused(context.world);
+    const BuildOutput built = run_plan(context, probe, unused);
     const std::string bytes = built.failure ? throw Error(*built.failure) : read_file(built.blob.path);
     if (!contains(bytes, opening)) {
         throw Error(Fault::failure, "cannot tell which processors can run module " + in_quotes(plan.name),
@@ -52,16 +52,17 @@ Strings cpu_features_of(Context& context, const Plan& plan) {
 }
 
 /// The module's record is passed over, since it does not say whose each file is. Those of its steps still serve.
-std::pair<Parcel, std::string> make_parcel(Session::State& state, const Request& request, const OutputFile& output) {
+std::pair<BundleEntry, std::string> make_entry_for(Session::State& state, const Request& request,
+                                                   const OutputFile& output) {
     const Kind kind = request.spec.kind;
     Context context(state.workshop, {}, request.root, [&] { return describe_gpus(state, kind, {}); });
     context.for_bundle = true;
-    Parcel parcel{request.name, kind, request.fields(context)};
-    Observer detection(context.scene);
+    BundleEntry entry{request.name, kind, request.fields(context)};
+    Observer detection(context.world);
     const auto attempt = [&](const Planned& planned) {
         const Plan& plan = planned.plan;
-        Observer steps(context.scene);
-        Built built = run_plan(context, plan, steps);
+        Observer steps(context.world);
+        BuildOutput built = run_plan(context, plan, steps);
         if (built.failure) {
             return built;
         }
@@ -73,44 +74,44 @@ std::pair<Parcel, std::string> make_parcel(Session::State& state, const Request&
         steps.forget(context.cache.writable().top());
         const Evidence inputs = steps.evidence();
         output.spare(files_read(request, inputs));
-        const Strings variables = sort_inputs(context, request, plan, inputs, detection.evidence(), parcel);
-        parcel.settings = settings_of(context, request, plan, variables);
+        const Strings variables = classify_inputs(context, request, plan, inputs, detection.evidence(), entry);
+        entry.settings = settings_of(context, request, plan, variables);
         const Target& target = plan.settings.target;
         if (kind == Kind::shared) {
-            std::tie(parcel.os, parcel.arch, parcel.cpu) = std::tie(target.os, target.arch, target.cpu);
-            parcel.cpu_features = cpu_features_of(context, plan);
+            std::tie(entry.os, entry.arch, entry.cpu) = std::tie(target.os, target.arch, target.cpu);
+            entry.cpu_features = cpu_features_of(context, plan);
         }
         if (const auto cuda = plan.tools.find(Language::cuda); cuda != plan.tools.end()) {
-            parcel.gpus = target.gpus;
-            parcel.cuda_compiler = cuda->second.family;
-            parcel.cuda_version = cuda->second.version;
+            entry.gpus = target.gpus;
+            entry.cuda_compiler = cuda->second.family;
+            entry.cuda_version = cuda->second.version;
         }
-        parcel.compiler = plan.tools.rbegin()->second.label();
-        record_lookups(context, plan, inputs, parcel);
-        record_libraries(context, request, plan, inputs, parcel);
-        parcel.exclusive_symbols = planned.exclusive_symbols;
+        entry.compiler = plan.tools.rbegin()->second.label();
+        record_lookups(context, plan, inputs, entry);
+        record_libraries(context, request, plan, inputs, entry);
+        entry.exclusive_symbols = planned.exclusive_symbols;
         return built;
     };
     const auto gpus = [&] { return gpu_needs(state, context, kind, {}, detection); };
-    Built built;
+    BuildOutput built;
     try {
         built = try_plans(context, request, gpus, detection, attempt);
     } catch (const Error& error) {
         trim_after_failure(context, error);
         throw;
     }
-    parcel.warnings = std::move(built.warnings);
-    parcel.kernels = std::move(built.kernels);
+    entry.warnings = std::move(built.warnings);
+    entry.kernels = std::move(built.kernels);
     std::string bytes = read_file(built.blob.path);
-    parcel.file = built.blob.digest.hex() + suffix_of(built.blob.path);
-    parcel.file_size = bytes.size();
-    return {std::move(parcel), std::move(bytes)};
+    entry.file = built.blob.digest.hex() + suffix_of(built.blob.path);
+    entry.file_size = bytes.size();
+    return {std::move(entry), std::move(bytes)};
 }
 
 std::vector<BundledModule> contents_of(const Bundle& bundle) {
     std::vector<BundledModule> modules;
-    modules.reserve(bundle.parcels.size());
-    for (const Parcel& one : bundle.parcels) {
+    modules.reserve(bundle.entries.size());
+    for (const BundleEntry& one : bundle.entries) {
         modules.push_back(
             {one.name, one.kind, one.compiler, one.cpu, names_of(one.gpus), bundle.files.at(one.file).size()});
     }
@@ -163,13 +164,13 @@ std::vector<BundledModule> pack_bundle(const Session& session, const std::vector
         }
     }
 
-    Bundle bundle{std::vector<Parcel>(tasks.size())};
+    Bundle bundle{std::vector<BundleEntry>(tasks.size())};
     std::mutex adding;
     for_each_index(tasks.size(), session.jobs(), [&](std::size_t index) {
-        auto [parcel, bytes] = make_parcel(*tasks[index].second->state(), Request(*tasks[index].first), output);
+        auto [entry, bytes] = make_entry_for(*tasks[index].second->state(), Request(*tasks[index].first), output);
         const std::lock_guard guard(adding);
-        bundle.files[parcel.file] = std::move(bytes);
-        bundle.parcels[index] = std::move(parcel);
+        bundle.files[entry.file] = std::move(bytes);
+        bundle.entries[index] = std::move(entry);
     });
     output.write(bundle_bytes(bundle));
     return contents_of(bundle);

@@ -1,21 +1,21 @@
 #include "session/pipeline.hpp"
 
-#include "base/dynamic_library.hpp"
-#include "base/serial.hpp"
+#include "cache/bundle/index.hpp"
+#include "cache/shared/tier.hpp"
+#include "platform/dynamic_library.hpp"
+#include "resolve/planner.hpp"
 #include "session/host_runtime.hpp"
-#include "session/planner.hpp"
-#include "session/sharing.hpp"
-#include "session/shelf.hpp"
+#include "support/serial.hpp"
 
-#include "toolchains.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
 
 std::vector<GpuTarget> listed_gpus(Context& context, Observer& observer) {
-    const Node setting = context.demanded("target.gpus", observer).value_or(Node{});
+    const TomlValue setting = context.demanded("target.gpus", observer).value_or(TomlValue{});
     Strings words{setting.text};
-    std::ranges::transform(setting.items, std::back_inserter(words), &Node::text);
+    std::ranges::transform(setting.items, std::back_inserter(words), &TomlValue::text);
     return parse_gpu_targets(words, setting.where);
 }
 
@@ -24,11 +24,11 @@ Digest last_request_id(const Request& request) {
     return Key("last request").add(request.root).add(request.name).digest();
 }
 
-GpuDemand gpu_demand(Session::State& state, Context& context, Kind kind, const Purpose& purpose) {
-    Observer unused(context.scene);
-    GpuDemand demand{purpose.to_load ? std::vector<GpuTarget>() : listed_gpus(context, unused)};
+GpuDemand gpu_demand(Session::State& state, Context& context, Kind kind, const BuildGoal& goal) {
+    Observer unused(context.world);
+    GpuDemand demand{goal.to_load ? std::vector<GpuTarget>() : listed_gpus(context, unused)};
     if (demand.listed.empty()) {
-        demand.present = split(describe_gpus(state, kind, purpose), " ");
+        demand.present = split(describe_gpus(state, kind, goal), " ");
         demand.present.erase(demand.present.begin());
         demand.driver = state.driver()->gpus().driver;
     }
@@ -39,20 +39,20 @@ GpuDemand gpu_demand(Session::State& state, Context& context, Kind kind, const P
 /// One try at a request: the local cache and its tiers, then bundles, then the shared cache, and then the compilers.
 class Attempt {
 public:
-    Attempt(Session::State& state, const Request& request, const Purpose& purpose, const Cancel& cancel)
-        : state_(state), request_(request), purpose_(purpose),
+    Attempt(Session::State& state, const Request& request, const BuildGoal& goal, const Cancel& cancel)
+        : state_(state), request_(request), goal_(goal),
           context_(state.workshop, cancel, request.root,
-                   [this] { return describe_gpus(state_, request_.spec.kind, purpose_); }),
+                   [this] { return describe_gpus(state_, request_.spec.kind, goal_); }),
           shelf_(context_) {}
 
-    Outcome run() {
+    BuiltModule run() {
         context_.check_cancel();
         fields_ = request_.fields(context_);
-        id_ = Key("module").add(pack(fields_, purpose_.to_load && request_.uses(Language::cuda))).digest();
-        Entry entry;
+        id_ = Key("module").add(to_bytes(fields_, goal_.to_load && request_.uses(Language::cuda))).digest();
+        CacheEntry entry;
         try {
             entry = context_.cache.remember(
-                id_, context_.scene, [&](Observer& observer) { return make(observer); },
+                id_, context_.world, [&](Observer& observer) { return make(observer); },
                 [&](const Strings& changes) { return after_miss(changes); });
         } catch (const Error& error) {
             if (error.fault() != Fault::failure) {
@@ -68,37 +68,36 @@ public:
     bool lost_file = false;
 
 private:
-    std::optional<Entry> after_miss(const Strings& changes) {
-        const Demand demand{purpose_.to_load,
-                            [&] { return gpu_demand(state_, context_, request_.spec.kind, purpose_); }};
-        bundled_ = shelf_.find(request_, fields_, demand, purpose_.unloadable);
+    std::optional<CacheEntry> after_miss(const Strings& changes) {
+        const Demand demand{goal_.to_load, [&] { return gpu_demand(state_, context_, request_.spec.kind, goal_); }};
+        bundled_ = shelf_.find(request_, fields_, demand, goal_.unloadable);
         if (bundled_) {
-            return Entry{};
+            return CacheEntry{};
         }
-        context_.scene.stamps = std::make_shared<Scene::Stamps>();
-        const std::optional<Entry> last =
-            changes.empty() ? context_.cache.find(last_request_id(request_), context_.scene) : std::nullopt;
-        reasons_ = last ? differences(unpack<Fields>(last->payload), fields_) : changes;
+        context_.world.stamps = std::make_shared<World::Stamps>();
+        const std::optional<CacheEntry> last =
+            changes.empty() ? context_.cache.find(last_request_id(request_), context_.world) : std::nullopt;
+        reasons_ = last ? differences(from_bytes<Fields>(last->payload), fields_) : changes;
         return std::nullopt;
     }
 
-    Result make(Observer& observer) {
+    CachedValue make(Observer& observer) {
         Sharing sharing(context_, id_);
-        if (std::optional<Entry> entry = sharing.fetch()) {
+        if (std::optional<CacheEntry> entry = sharing.fetch()) {
             observer.absorb(entry->evidence);
             return std::move(*entry);
         }
-        Outcome made;
-        const Built built = try_plans(
-            context_, request_, [&] { return gpu_needs(state_, context_, request_.spec.kind, purpose_, observer); },
+        BuiltModule made;
+        const BuildOutput built = try_plans(
+            context_, request_, [&] { return gpu_needs(state_, context_, request_.spec.kind, goal_, observer); },
             observer,
             [&](const Planned& planned) {
                 const Plan& plan = planned.plan;
                 made.artifact.compiler = plan.tools.rbegin()->second.label();
                 made.exclusive_symbols = planned.exclusive_symbols;
                 made.runs_here = plan.settings.target.os == host::os() && plan.settings.target.arch == host::arch();
-                Built result = sharing.run(plan, observer);
-                if (purpose_.to_load) {
+                BuildOutput result = sharing.run(plan, observer);
+                if (goal_.to_load) {
                     note_replaced_libraries(state_.workshop, plan);
                 } else if (made.runs_here && !result.failure && !result.blob.path.empty()) {
                     result.warnings += check_host_runtime(context_, request_, plan, result.blob.path);
@@ -113,46 +112,48 @@ private:
         if (!request_.spec.debug || !from_memory) {
             observer.forget(context_.cache.writable().top());
         }
-        Result result{
-            pack(made.artifact.compiler, built.warnings, built.kernels, made.exclusive_symbols, made.runs_here),
+        CachedValue result{
+            to_bytes(made.artifact.compiler, built.warnings, built.kernels, made.exclusive_symbols, made.runs_here),
             built.blob};
         sharing.offer(result, observer);
         append_new(reasons_, reasons_.empty() ? built.reasons : Strings{});
         append_new(reasons_, built.handover.empty() ? Strings{} : Strings{built.handover});
-        context_.cache.keep(last_request_id(request_), context_.scene, {{pack(fields_)}});
+        context_.cache.keep(last_request_id(request_), context_.world, {{to_bytes(fields_)}});
         return result;
     }
 
     /// A failure to find anything that could build the module is the place to say why no bundle served.
     ErrorDetails explained(ErrorDetails error) {
         constexpr std::size_t most_shown = 6;
-        Strings misfits = context_.steps_run == 0 && error.log.empty() ? shelf_.explain(request_, fields_) : Strings{};
-        misfits.resize(std::min(misfits.size(), most_shown));
+        Strings incompatibilities =
+            context_.steps_run == 0 && error.log.empty() ? shelf_.explain(request_, fields_) : Strings{};
+        incompatibilities.resize(std::min(incompatibilities.size(), most_shown));
         if (state_.workshop.options.no_compile) {
             const std::string because = "because: " + (reasons_.empty() ? error.message : join(reasons_, "; "));
             error = {Fault::failure,
                      "module " + in_quotes(request_.name) + " is not in the cache, and compiling is turned off",
-                     misfits.empty() ? "build it first, with the same settings" : "pack it again, for this machine",
+                     incompatibilities.empty() ? "build it first, with the same settings"
+                                               : "pack it again, for this machine",
                      {},
-                     misfits.empty() || !reasons_.empty() ? Strings{because} : Strings{}};
+                     incompatibilities.empty() || !reasons_.empty() ? Strings{because} : Strings{}};
         }
-        for (const std::string& misfit : misfits) {
-            error.notes.push_back("bundle: " + misfit);
+        for (const std::string& incompatibility : incompatibilities) {
+            error.notes.push_back("bundle: " + incompatibility);
         }
         return error;
     }
 
-    Outcome outcome_of(Entry entry) {
-        Outcome outcome{
+    BuiltModule outcome_of(CacheEntry entry) {
+        BuiltModule outcome{
             {request_.name, request_.spec.kind, entry.blob.path, entry.blob.digest.hex(), "", context_.steps_run == 0}};
         Artifact& artifact = outcome.artifact;
-        unpack_into(entry.payload, artifact.compiler, artifact.warnings, outcome.kernels, outcome.exclusive_symbols,
-                    outcome.runs_here);
+        read_bytes_into(entry.payload, artifact.compiler, artifact.warnings, outcome.kernels, outcome.exclusive_symbols,
+                        outcome.runs_here);
         if (!artifact.cached) {
             append_new(reasons_,
                        entry.evidence.unrepeatable.empty() ? Strings{} : Strings{entry.evidence.unrepeatable});
-            for (const std::string& misfit : shelf_.misfits()) {
-                reasons_.push_back("a bundle does not serve: " + misfit);
+            for (const std::string& incompatibility : shelf_.incompatibilities()) {
+                reasons_.push_back("a bundle does not serve: " + incompatibility);
             }
             artifact.reasons = reasons_.empty() ? Strings{"it is not in the cache"} : reasons_;
         }
@@ -165,13 +166,13 @@ private:
 
     Session::State& state_;
     const Request& request_;
-    const Purpose& purpose_;
+    const BuildGoal& goal_;
     Context context_;
-    Shelf shelf_;
+    BundleIndex shelf_;
     Fields fields_;
     Digest id_;
     Strings reasons_;
-    std::optional<Outcome> bundled_;
+    std::optional<BuiltModule> bundled_;
 };
 
 /// Another process may evict a file between its look-up and its use. That is only a miss, found late.
@@ -179,11 +180,11 @@ constexpr int most_attempts = 8;
 
 } // namespace
 
-std::string describe_gpus(Session::State& state, Kind kind, const Purpose& purpose) {
+std::string describe_gpus(Session::State& state, Kind kind, const BuildGoal& goal) {
     const Driver& driver = *state.driver();
     Strings words{"driver-" + driver.gpus().driver};
-    if (purpose.to_load && kind == Kind::device) {
-        words.push_back(purpose.gpu ? purpose.gpu->arch : driver.current_gpu().arch);
+    if (goal.to_load && kind == Kind::device) {
+        words.push_back(goal.gpu ? goal.gpu->arch : driver.current_gpu().arch);
         return join(words, " ");
     }
     for (const Gpu& gpu : driver.gpus().devices) {
@@ -192,9 +193,9 @@ std::string describe_gpus(Session::State& state, Kind kind, const Purpose& purpo
     return join(words, " ");
 }
 
-GpuNeeds gpu_needs(Session::State& state, Context& context, Kind kind, const Purpose& purpose, Observer& observer) {
+GpuNeeds gpu_needs(Session::State& state, Context& context, Kind kind, const BuildGoal& goal, Observer& observer) {
     const std::vector<GpuTarget> listed = listed_gpus(context, observer);
-    if (!purpose.to_load && !listed.empty()) {
+    if (!goal.to_load && !listed.empty()) {
         return {listed};
     }
     const Strings present = split(observer.value("GPU"), " ");
@@ -221,15 +222,15 @@ void trim_after_failure(Context& context, const Error& error) {
     }
 }
 
-Outcome build_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel) {
+BuiltModule build_module(Session::State& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel) {
     if (state.build_elsewhere) {
         return {state.build_elsewhere(spec)};
     }
     const Request request(spec);
     for (int number = 1;; ++number) {
-        Attempt attempt(state, request, purpose, cancel);
+        Attempt attempt(state, request, goal, cancel);
         try {
-            Outcome outcome = attempt.run();
+            BuiltModule outcome = attempt.run();
             state.workshop.tell(spec);
             return outcome;
         } catch (const Error&) {
@@ -240,10 +241,10 @@ Outcome build_module(Session::State& state, const Spec& spec, const Purpose& pur
     }
 }
 
-void use_module(Session::State& state, const Spec& spec, Purpose purpose, const Cancel& cancel,
-                const std::function<void(Outcome&)>& use) {
+void use_module(Session::State& state, const Spec& spec, BuildGoal goal, const Cancel& cancel,
+                const std::function<void(BuiltModule&)>& use) {
     for (int attempt = 1;; ++attempt) {
-        Outcome outcome = build_module(state, spec, purpose, cancel);
+        BuiltModule outcome = build_module(state, spec, goal, cancel);
         const std::string path = outcome.artifact.path.string();
         const Stamp before = stamp_of(path);
         try {
@@ -252,20 +253,20 @@ void use_module(Session::State& state, const Spec& spec, Purpose purpose, const 
         } catch (const Error& error) {
             const bool intact = before.exists() && stamp_of(path) == before;
             // A bundle's module may need a library, or a version of one, that this machine lacks.
-            const bool foreign = outcome.from_bundle && purpose.to_load;
+            const bool foreign = outcome.from_bundle && goal.to_load;
             if ((intact && !foreign) || attempt == most_attempts) {
                 throw;
             }
             if (intact) {
-                purpose.unloadable[outcome.artifact.digest] = error.message();
+                goal.unloadable[outcome.artifact.digest] = error.message();
             }
         }
     }
 }
 
-Module load_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel) {
+Module load_module(Session::State& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel) {
     std::optional<Module> module;
-    use_module(state, spec, purpose, cancel, [&](Outcome& outcome) {
+    use_module(state, spec, goal, cancel, [&](BuiltModule& outcome) {
         if (!outcome.runs_here) {
             throw Error(Fault::usage, "module " + in_quotes(outcome.artifact.name) + " was built by " +
                                           outcome.artifact.compiler + " for another system, and cannot be loaded here");
@@ -274,7 +275,7 @@ Module load_module(Session::State& state, const Spec& spec, const Purpose& purpo
         const std::vector<DynamicLibrary> moved(outcome.moved_libraries.begin(), outcome.moved_libraries.end());
         std::shared_ptr<const Module::Code> code = state.code_of(outcome.artifact, outcome.kernels);
         if (code->library) {
-            state.rivals.report(state.workshop, outcome.artifact.name, outcome.exclusive_symbols, code);
+            state.library_conflicts.report(state.workshop, outcome.artifact.name, outcome.exclusive_symbols, code);
         }
         state.workshop.tell(Event::Type::loaded, outcome.artifact.compiler);
         module.emplace(std::move(outcome.artifact), std::move(code));

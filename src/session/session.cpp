@@ -1,8 +1,8 @@
-#include "base/output_file.hpp"
 #include "config/module_file.hpp"
+#include "platform/output_file.hpp"
 #include "resolve/libraries.hpp"
+#include "resolve/planner.hpp"
 #include "session/input_files.hpp"
-#include "session/planner.hpp"
 #include "session/state.hpp"
 
 namespace kbuild {
@@ -67,7 +67,7 @@ Session with_settings(const Session& session, const Strings& settings) {
 Spec Session::read_spec(const std::string& input) const {
     return read_module(input, [&] {
         Context context(state_->workshop, {}, "/");
-        Observer observer(context.scene);
+        Observer observer(context.world);
         const std::optional<Tool> tool = choose_host(context, Language::cxx, observer).tool;
         return tool ? tool->os : host::os();
     });
@@ -82,7 +82,7 @@ Artifact Session::build_to(const Spec& spec, const std::filesystem::path& file, 
     Artifact artifact;
     std::string bytes;
     Evidence evidence;
-    use_module(*state_, spec, {}, cancel, [&](Outcome& outcome) {
+    use_module(*state_, spec, {}, cancel, [&](BuiltModule& outcome) {
         bytes = read_file(outcome.artifact.path.string());
         artifact = std::move(outcome.artifact);
         evidence = std::move(outcome.evidence);
@@ -106,16 +106,16 @@ std::future<Artifact> Session::build_async(Spec spec, Cancel cancel) const {
 std::future<Module> Session::load_async(Spec spec, Cancel cancel) const {
     // The context that counts is the caller's, not the background thread's.
     const bool has_gpu = spec.kind == Kind::device && !gpus().devices.empty();
-    const Purpose purpose{true, has_gpu ? std::optional(current_gpu()) : std::nullopt};
-    return in_background(state_, std::move(spec), [purpose, cancel = std::move(cancel)](State& state, const Spec& its) {
-        return load_module(state, its, purpose, cancel);
+    const BuildGoal goal{true, has_gpu ? std::optional(current_gpu()) : std::nullopt};
+    return in_background(state_, std::move(spec), [goal, cancel = std::move(cancel)](State& state, const Spec& its) {
+        return load_module(state, its, goal, cancel);
     });
 }
 
 std::vector<Command> Session::commands(const Spec& spec) const {
     const Request request(spec);
     Context context(state_->workshop, {}, request.root, [&] { return describe_gpus(*state_, spec.kind, {}); });
-    Observer observer(context.scene);
+    Observer observer(context.world);
     std::vector<Command> commands;
     try_plans(
         context, request, [&] { return gpu_needs(*state_, context, spec.kind, {}, observer); }, observer,
@@ -128,7 +128,7 @@ LibraryFlags Session::flags(const Strings& libraries, const std::string& dialect
         return state_->flags_elsewhere(libraries);
     }
     Context context(state_->workshop, {}, working_folder());
-    Observer observer(context.scene);
+    Observer observer(context.world);
     const Compiler* speller = nullptr;
     for (const Compiler* compiler : compilers_of(context)) {
         speller = speller == nullptr && compiler->traits().dialect == dialect && !compiler->traits().device_only
@@ -160,12 +160,13 @@ std::vector<Setting> Session::settings() const {
     const Workshop& workshop = state_->workshop;
     const ReadVariable variable = [&](const std::string& name) { return workshop.variables.get(name); };
     // A missing folder is an error only for a module that uses its Library, since one profile may serve many machines.
-    for (const Node& library : workshop.profile.user().items_at("library")) {
-        std::vector<Node> folders;
+    for (const TomlValue& library : workshop.profile.user().items_at("library")) {
+        std::vector<TomlValue> folders;
         for (const char* key : {"include_dirs", "lib_dirs"}) {
             std::ranges::copy(library.items_at(key), std::back_inserter(folders));
         }
-        for (const Node& folder : library.child("root") != nullptr ? std::vector{*library.child("root")} : folders) {
+        for (const TomlValue& folder :
+             library.child("root") != nullptr ? std::vector{*library.child("root")} : folders) {
             try {
                 static_cast<void>(workshop.profile.folder(folder, variable));
             } catch (const Error& error) {

@@ -2,7 +2,7 @@
 
 #include "build/context.hpp"
 #include "resolve/toolkit.hpp"
-#include "session/rivals.hpp"
+#include "session/library_conflicts.hpp"
 
 namespace kbuild {
 
@@ -15,9 +15,9 @@ struct Session::State {
     std::shared_ptr<const Module::Code> code_of(const Artifact& artifact, const std::vector<KernelEntry>& kernels);
 
     Workshop workshop;
-    Rivals rivals;
+    LibraryConflicts library_conflicts;
     std::shared_ptr<TaskQueue> background = std::make_shared<TaskQueue>();
-    /// Set in a worker that runs on another system: see verify/errands.hpp.
+    /// Set in a worker that runs on another system: see verify/builds_remotely.hpp.
     std::function<Artifact(const Spec&)> build_elsewhere;
     std::function<LibraryFlags(const Strings&)> flags_elsewhere;
 
@@ -29,13 +29,13 @@ private:
 };
 
 /// Whom a module is built for.
-struct Purpose {
+struct BuildGoal {
     bool to_load = false;
     std::optional<Gpu> gpu{};                        ///< For a device module; default: the calling thread's.
     std::map<std::string, std::string> unloadable{}; ///< Bundles' files, by digest, that failed to load, and why.
 };
 
-struct Outcome {
+struct BuiltModule {
     Artifact artifact;
     std::vector<KernelEntry> kernels{};
     std::map<std::string, std::string> exclusive_symbols{};
@@ -51,15 +51,15 @@ Options options_like(const Session& session);
 Session with_settings(const Session& session, const Strings& settings);
 
 /// The whole road from a Spec to a file in the cache.
-Outcome build_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel);
+BuiltModule build_module(Session::State& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel);
 /// Builds, and calls `use`. If that fails because the file has gone, or is a bundle's that cannot be loaded, tries
 /// again.
-void use_module(Session::State& state, const Spec& spec, Purpose purpose, const Cancel& cancel,
-                const std::function<void(Outcome&)>& use);
-Module load_module(Session::State& state, const Spec& spec, const Purpose& purpose, const Cancel& cancel);
+void use_module(Session::State& state, const Spec& spec, BuildGoal goal, const Cancel& cancel,
+                const std::function<void(BuiltModule&)>& use);
+Module load_module(Session::State& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel);
 
 /// The driver, and the GPUs that count for a purpose. A record holds only while this stays the same.
-std::string describe_gpus(Session::State& state, Kind kind, const Purpose& purpose);
-GpuNeeds gpu_needs(Session::State& state, Context& context, Kind kind, const Purpose& purpose, Observer& observer);
+std::string describe_gpus(Session::State& state, Kind kind, const BuildGoal& goal);
+GpuNeeds gpu_needs(Session::State& state, Context& context, Kind kind, const BuildGoal& goal, Observer& observer);
 
 } // namespace kbuild

@@ -1,6 +1,6 @@
 // Proves each component of the machine by using it.
-#include "base/bundled.hpp"
 #include "resolve/libraries.hpp"
+#include "support/embedded.hpp"
 #include "verify/machine.hpp"
 #include "verify/trial.hpp"
 
@@ -12,12 +12,12 @@ using State = Finding::State;
 State missing(bool demanded) { return demanded ? State::failed : State::absent; }
 
 Spec probe_spec(const std::string& file) {
-    return {.sources = {Source::text(file, std::string(*bundled_file("toolchains/probes/" + file)))}};
+    return {.sources = {Source::text(file, std::string(*embedded_file("toolchains/probes/" + file)))}};
 }
 
 /// Builds a bundled probe, and runs it in the worker.
 Output run_probe(const Session& session, const Spec& spec) {
-    const Outcome outcome = build_module(*session.state(), spec, {true}, {});
+    const BuiltModule outcome = build_module(*session.state(), spec, {true}, {});
     if (!outcome.runs_here) {
         return {.out = "foreign\n"};
     }
@@ -113,7 +113,7 @@ Finding gpu_finding(const Session& session, const Gpu& gpu, bool demanded) {
 
 Finding library_finding(const Session& session, const Tool& tool, const std::string& text, bool demanded) {
     Context context(session.state()->workshop, {}, working_folder());
-    Observer observer(context.scene);
+    Observer observer(context.world);
     const LibraryName name = LibraryName::parse(text, {});
     Finding finding{"library", text, missing(demanded)};
     try {
@@ -189,8 +189,8 @@ Finding cache_finding(const Session& session) {
         return finding;
     }
     const std::string token = random_name();
-    context.cache.keep(digest_of("doctor"), context.scene, {{token}});
-    if (context.cache.find(digest_of("doctor"), context.scene).value_or(Entry{}).payload != token) {
+    context.cache.keep(digest_of("doctor"), context.world, {{token}});
+    if (context.cache.find(digest_of("doctor"), context.world).value_or(CacheEntry{}).payload != token) {
         finding.summary += " does not keep what is written to it";
         finding.help = "check that its disk has room";
         return finding;
@@ -245,7 +245,7 @@ std::vector<Finding> examine(const Session& session, const Strings& demands) {
     Strings libraries = known_libraries(context);
     std::ranges::copy_if(demands, std::back_inserter(libraries),
                          [&](const std::string& name) { return name != "gpu" && !has(libraries, name); });
-    const Node* configured = profile.user().child("library");
+    const TomlValue* configured = profile.user().child("library");
     for (const std::string& name : hosts.front().tool ? libraries : Strings{}) {
         const bool demanded = has(demands, name) || (configured != nullptr && configured->child(name) != nullptr &&
                                                      !configured->child(name)->items.empty());

@@ -6,7 +6,7 @@ namespace kbuild {
 
 LibraryWatch::LibraryWatch(Context& context, const std::string& work)
     : context_(context), site_{.folder = working_folder(), .work = work, .fence = write_fence(work)} {
-    const Node* wanted = context.workshop.profile.user().find("cache.observe");
+    const TomlValue* wanted = context.workshop.profile.user().find("cache.observe");
     if (wanted == nullptr || wanted->text != "false") {
         log_ = TraceLog::create(site_.folder);
     }

@@ -1,9 +1,9 @@
 // Which shared libraries a check ran with: direct and indirect ones, and those that were opened along the way.
 #pragma once
 
-#include "base/trace_log.hpp"
 #include "build/context.hpp"
 #include "build/input_recorder.hpp"
+#include "platform/trace_log.hpp"
 
 namespace kbuild {
 

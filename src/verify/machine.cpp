@@ -25,7 +25,7 @@ void explain(FoundCompiler& found, const ErrorDetails& error) {
 
 std::vector<FoundCompiler> host_compilers(const Session& session) {
     Context context(session.state()->workshop, {}, "/");
-    Observer observer(context.scene);
+    Observer observer(context.world);
     std::vector<Candidate> candidates;
     each_host_candidate(context, Language::cxx, observer, [&](const Candidate& candidate) {
         candidates.push_back(candidate);
@@ -33,7 +33,7 @@ std::vector<FoundCompiler> host_compilers(const Session& session) {
     });
     std::vector<Identified> others(candidates.size());
     for_each_index(candidates.size(), context.workshop.jobs(), [&](std::size_t index) {
-        Observer own(context.scene);
+        Observer own(context.world);
         others[index] = identify(context, candidates[index], Language::cxx, own);
     });
 
@@ -65,22 +65,22 @@ std::vector<FoundCompiler> host_compilers(const Session& session) {
 
 std::string host_compiler_problem(const Session& session) {
     Context context(session.state()->workshop, {}, "/");
-    Observer observer(context.scene);
+    Observer observer(context.world);
     const ToolChoice choice = choose_host(context, Language::cxx, observer);
     return choice.tool ? "" : Error(no_host_compiler(context, Language::cxx, choice, observer)).what();
 }
 
 std::vector<FoundCompiler> device_compilers(const Session& session, const std::optional<Gpu>& gpu) {
     Session::State& state = *session.state();
-    const Purpose purpose{true, gpu};
-    Context context(state.workshop, {}, "/", [&] { return describe_gpus(state, Kind::device, purpose); });
-    Observer observer(context.scene);
-    const GpuNeeds needs = gpu ? gpu_needs(state, context, Kind::device, purpose, observer) : GpuNeeds{};
+    const BuildGoal goal{true, gpu};
+    Context context(state.workshop, {}, "/", [&] { return describe_gpus(state, Kind::device, goal); });
+    Observer observer(context.world);
+    const GpuNeeds needs = gpu ? gpu_needs(state, context, Kind::device, goal, observer) : GpuNeeds{};
     const std::vector<const Compiler*> families = cuda_families(context, Kind::device, observer);
-    const Node& user = state.workshop.profile.user();
+    const TomlValue& user = state.workshop.profile.user();
     std::vector<FoundCompiler> all(families.size());
     for_each_index(families.size(), context.workshop.jobs(), [&](std::size_t index) {
-        Observer own(context.scene);
+        Observer own(context.world);
         const Traits& traits = families[index]->traits();
         FoundCompiler& found = all[index] = {.name = traits.name, .settings = {"compiler.device=" + traits.name}};
         found.demanded = user.text_at("compiler.device") == traits.name ||
@@ -140,7 +140,7 @@ std::string Session::describe_machine() const {
     text += "[flags]  # raw flags, by dialect\n# gnu = [\"-fno-math-errno\"]\n\n[library.blas]\n";
 
     Context context(state_->workshop, {}, "/");
-    Observer observer(context.scene);
+    Observer observer(context.world);
     const std::optional<Tool> tool = choose_host(context, Language::cxx, observer).tool;
     const ResolvedLibrary blas =
         tool ? resolve_library(context, {"blas", {}}, {}, {&*tool}, observer) : ResolvedLibrary{};

@@ -1,14 +1,14 @@
 #include "verify/needs.hpp"
 
 #include "resolve/libraries.hpp"
-#include "session/planner.hpp"
+#include "resolve/planner.hpp"
 
 namespace kbuild {
 namespace {
 
 /// Resolves a Library as the module's own build does, so that the answer comes from the cache.
 ResolvedLibrary resolve_for(Context& context, const Request& request, const Wanted& wanted) {
-    Observer unused(context.scene);
+    Observer unused(context.world);
     Language language = Language::c;
     if (request.uses(Language::cxx) || request.uses(Language::cuda)) {
         language = Language::cxx;

@@ -1,7 +1,7 @@
 // What the worker is asked to check, and what it says back.
 #pragma once
 
-#include "base/serial.hpp"
+#include "support/serial.hpp"
 
 #include <kbuild/verify.hpp>
 
@@ -32,13 +32,13 @@ struct CheckJob {
     std::uint64_t seed = 1;
     std::string only_case{};
 
-    Strings worker{};     ///< The words that start it. Empty: nothing here can run the module.
-    bool errands = false; ///< It runs on another system, and asks its parent for builds.
+    Strings worker{};             ///< The words that start it. Empty: nothing here can run the module.
+    bool builds_remotely = false; ///< It runs on another system, and asks its parent for builds.
     bool report_builds = false;
 
     template <class Archive> void serialize(Archive& archive) {
         archive(profile, settings, jobs, no_compile, libraries, suite, name, kind, module, kernels, check, gpu, full,
-                bench, seed, only_case, errands, report_builds, hosts);
+                bench, seed, only_case, builds_remotely, report_builds, hosts);
     }
 };
 
@@ -53,7 +53,7 @@ struct Message {
         failed,
         gpu_busy,
         timed,
-        errand,
+        remote_build,
         built,
         finished,
     };
@@ -68,17 +68,17 @@ struct Message {
     }
 };
 
-inline std::string frame(const Message& message) { return pack(pack(message)); }
+inline std::string frame(const Message& message) { return to_bytes(to_bytes(message)); }
 
 /// Removes the first message from `bytes`, if all of it has come.
 inline std::optional<Message> take_message(std::string& bytes) {
     constexpr std::size_t head = sizeof(std::uint64_t);
-    if (bytes.size() < head || bytes.size() - head < unpack<std::uint64_t>(bytes)) {
+    if (bytes.size() < head || bytes.size() - head < from_bytes<std::uint64_t>(bytes)) {
         return std::nullopt;
     }
-    const auto body = unpack<std::string>(bytes);
+    const auto body = from_bytes<std::string>(bytes);
     bytes.erase(0, head + body.size());
-    return unpack<Message>(body);
+    return from_bytes<Message>(body);
 }
 
 } // namespace kbuild

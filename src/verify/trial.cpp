@@ -1,12 +1,12 @@
 #include "verify/trial.hpp"
 
+#include "model/request.hpp"
 #include "resolve/runner.hpp"
 #include "resolve/tools.hpp"
-#include "session/request.hpp"
-#include "verify/errands.hpp"
-#include "verify/gpu_turn.hpp"
+#include "verify/device_turn.hpp"
 #include "verify/library_watch.hpp"
 #include "verify/needs.hpp"
+#include "verify/remote_builds.hpp"
 
 namespace kbuild {
 namespace {
@@ -120,8 +120,8 @@ private:
             verdict_.timings.push_back(message.timing);
             verdict_.timings.back().name = current_;
             break;
-        case Message::Type::errand:
-            run_errand(session_, folder_, message);
+        case Message::Type::remote_build:
+            serve_remote_build(session_, folder_, message);
             break;
         case Message::Type::built:
             session_.state()->workshop.tell(spec_in(message));
@@ -153,7 +153,7 @@ std::optional<Tool> cross_compiler(Context& context, Observer& observer) {
 /// Hands the job to the profile's worker for that system, if it has one.
 void send_abroad(Context& context, const std::optional<Tool>& tool, CheckJob& job, Observer& observer) {
     job.worker = tool ? worker_for(context, *tool, observer) : Strings{};
-    job.errands = true;
+    job.builds_remotely = true;
     // This machine's settings mean nothing there.
     job.profile = tool ? tool->os : "";
     job.settings.clear();
@@ -194,11 +194,11 @@ void compile(const Session& session, const Trial& trial, Verdict& verdict) {
 
 } // namespace
 
-Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions& options) {
+PreparedCheck prepare(const Session& session, const Trial& trial, const VerifyOptions& options) {
     Session::State& state = *session.state();
     const Options& given = state.workshop.options;
-    Prepared prepared{{state.workshop.profile.choice(), given.settings, state.workshop.jobs(), given.no_compile,
-                       given.libraries, trial.suite}};
+    PreparedCheck prepared{{state.workshop.profile.choice(), given.settings, state.workshop.jobs(), given.no_compile,
+                            given.libraries, trial.suite}};
     CheckJob& job = prepared.job;
     job.gpu = trial.gpu ? trial.gpu->index : -1;
     job.full = options.full;
@@ -208,7 +208,7 @@ Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions
     job.worker = {worker_program};
     job.report_builds = given.on_module != nullptr;
     Context context(state.workshop, {}, "/");
-    Observer observer(context.scene);
+    Observer observer(context.world);
     if (trial.spec == nullptr) {
         if (const std::optional<Tool> tool = trial.gpu ? std::nullopt : cross_compiler(context, observer)) {
             send_abroad(context, tool, job, observer);
@@ -218,7 +218,7 @@ Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions
     }
     bool runs_here = true;
     for_each_index(trial.spec->check ? 2 : 1, state.workshop.jobs(), [&](std::size_t index) {
-        Outcome outcome =
+        BuiltModule outcome =
             build_module(state, index == 0 ? *trial.spec : check_spec(*trial.spec), {true, trial.gpu}, {});
         if (index == 1) {
             job.check = outcome.artifact.path.string();
@@ -250,7 +250,7 @@ void judge(const Session& session, const CheckJob& job, const VerifyOptions& opt
     // The job holds the Session's settings, and so perhaps a secret.
     const std::string folder = work.path() + "/private";
     make_private_folder(folder);
-    write_file(folder + "/job", pack(protocol_version, job));
+    write_file(folder + "/job", to_bytes(protocol_version, job));
     const GpuTurn turn(session, context, job.gpu);
     std::optional<LibraryWatch> watch;
     if (libraries != nullptr) {
@@ -294,7 +294,7 @@ Verdict run_trial(const Session& session, const Trial& trial, const VerifyOption
         if (options.compile_only) {
             compile(own, trial, verdict);
         } else {
-            const Prepared prepared = prepare(own, trial, options);
+            const PreparedCheck prepared = prepare(own, trial, options);
             if (!prepared.compiler.empty()) {
                 verdict.compiler = prepared.compiler;
             }

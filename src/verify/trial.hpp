@@ -14,11 +14,11 @@ struct Trial {
 };
 
 /// Builds the module and its check, for the worker to load.
-struct Prepared {
+struct PreparedCheck {
     CheckJob job;
     std::string compiler{};
 };
-Prepared prepare(const Session& session, const Trial& trial, const VerifyOptions& options);
+PreparedCheck prepare(const Session& session, const Trial& trial, const VerifyOptions& options);
 /// Runs the worker, and fills in the rest of the verdict. A given observer learns which libraries it loaded.
 void judge(const Session& session, const CheckJob& job, const VerifyOptions& options, Verdict& verdict,
            Observer* libraries = nullptr);

@@ -1,6 +1,6 @@
 // Which trials a verification consists of.
+#include "cache/bundle/index.hpp"
 #include "config/module_file.hpp"
-#include "session/shelf.hpp"
 #include "verify/machine.hpp"
 #include "verify/needs.hpp"
 #include "verify/trial.hpp"
@@ -64,7 +64,7 @@ private:
 
     [[nodiscard]] bool is_in_a_bundle(const std::string& name) const {
         Context context(session_.state()->workshop, {}, "/");
-        return Shelf(context).holds(name);
+        return BundleIndex(context).holds(name);
     }
 
     void settle(Trial trial, const std::string& device, const std::string& reason) {
@@ -99,8 +99,8 @@ private:
 
     [[nodiscard]] bool has_gpu_targets() const {
         Context context(session_.state()->workshop, {}, "/");
-        Observer unused(context.scene);
-        const Node listed = context.demanded("target.gpus", unused).value_or(Node{});
+        Observer unused(context.world);
+        const TomlValue listed = context.demanded("target.gpus", unused).value_or(TomlValue{});
         return !listed.text.empty() || !listed.items.empty() || !session_.gpus().devices.empty();
     }
 
@@ -237,17 +237,17 @@ Module load_verified(const Session& session, const Spec& spec, const VerifyOptio
         (use == GpuUse::optional && options.device != "cpu" && !session.gpus().devices.empty())) {
         trial.gpu = session.current_gpu();
     }
-    const Prepared prepared = prepare(session, trial, options);
+    const PreparedCheck prepared = prepare(session, trial, options);
     const CheckJob& job = prepared.job;
     Key key("verdict");
-    key.add(pack(job.module, job.check, job.hosts, job.full, job.seed, job.only_case, host::name(),
-                 host::processor().identity));
-    key.add(trial.gpu ? pack(trial.gpu->index, trial.gpu->name, session.gpus().driver, host::cuda_driver_release())
+    key.add(to_bytes(job.module, job.check, job.hosts, job.full, job.seed, job.only_case, host::name(),
+                     host::processor().identity));
+    key.add(trial.gpu ? to_bytes(trial.gpu->index, trial.gpu->name, session.gpus().driver, host::cuda_driver_release())
                       : "");
 
     Context context(session.state()->workshop, {}, request.root,
                     [&] { return describe_gpus(*session.state(), spec.kind, {true, trial.gpu}); });
-    context.cache.remember(key.digest(), context.scene, [&](Observer& observer) {
+    context.cache.remember(key.digest(), context.world, [&](Observer& observer) {
         // A library can change while the module that is linked to it stays the same.
         Verdict verdict;
         judge(session, job, options, verdict, &observer);
@@ -258,7 +258,7 @@ Module load_verified(const Session& session, const Spec& spec, const VerifyOptio
                          {},
                          verdict.failed_case.empty() ? Strings{} : Strings{"case: " + verdict.failed_case}});
         }
-        return Result{};
+        return CachedValue{};
     });
     Module module = session.load(spec);
     if (module.artifact().path != job.module) {

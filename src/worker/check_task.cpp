@@ -1,8 +1,8 @@
 // The worker's side of <kbuild/harness.hpp>.
 #include "worker/check_task.hpp"
 
-#include "base/self.hpp"
-#include "verify/errands.hpp"
+#include "platform/self.hpp"
+#include "verify/remote_builds.hpp"
 #include "worker/device.hpp"
 
 #include "suite.hpp"
@@ -159,10 +159,10 @@ private:
 
 int run_check(const std::string& job_file) {
     const std::string bytes = read_file(job_file);
-    if (unpack<std::uint32_t>(bytes) != protocol_version) {
+    if (from_bytes<std::uint32_t>(bytes) != protocol_version) {
         throw Error(Fault::usage, "target.worker is of another release of kbuild: build it again");
     }
-    const auto job = unpack<CheckJob>(std::string_view(bytes).substr(sizeof protocol_version));
+    const auto job = from_bytes<CheckJob>(std::string_view(bytes).substr(sizeof protocol_version));
     const auto write = self::take_standard_output();
     std::mutex sending;
     const Send send = [&](const Message& message) {
@@ -187,8 +187,8 @@ int run_check(const std::string& job_file) {
     send({Message::Type::loaded});
     try {
         const Session session(std::move(options));
-        if (job.errands) {
-            send_errands(session, parent_of(job_file), send);
+        if (job.builds_remotely) {
+            build_remotely(session, parent_of(job_file), send);
         }
         Examiner(job, session, send).run();
     } catch (const GpuBusy&) {

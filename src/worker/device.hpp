@@ -1,7 +1,7 @@
 // Memory and time on the device under test.
 #pragma once
 
-#include "runtime/driver.hpp"
+#include "backends/cuda/driver.hpp"
 
 namespace kbuild {
 

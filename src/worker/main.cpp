@@ -1,13 +1,13 @@
 // The worker runs whatever might crash, hang or spoil the host's CUDA context. The library carries it.
-#include "base/bundled.hpp"
-#include "base/dynamic_library.hpp"
-#include "base/host.hpp"
-#include "base/process.hpp"
-#include "base/self.hpp"
+#include "platform/dynamic_library.hpp"
+#include "platform/host.hpp"
+#include "platform/process.hpp"
+#include "platform/self.hpp"
+#include "support/embedded.hpp"
 #include "worker/check_task.hpp"
 
-#include "msvc.hpp"
-#include "toolchains.hpp"
+#include "toolchains/msvc/msvc.hpp"
+#include "toolchains/toolchains.hpp"
 
 #include <cstdio>
 #include <cstdlib>

@@ -1,5 +1,5 @@
 // Inputs that once brought a parser down. Each must give a result or an Error.
-#include "../support/sandbox.hpp"
+#include "common/sandbox.hpp"
 #include "targets.hpp"
 
 namespace kbuild::test {

@@ -1,0 +1,1 @@
+parts += [['cuda', files('cuda/driver.cpp', 'cuda/targets.cpp')]]

@@ -1,0 +1,236 @@
+#include "cache/bundle/classify_inputs.hpp"
+
+#include "cache/bundle/folders.hpp"
+#include "cache/bundle/packed_libraries.hpp"
+#include "resolve/toolkit.hpp"
+
+#include "toolchains/toolchains.hpp"
+
+namespace kbuild {
+namespace {
+
+enum class Owner { toolchain, library, user };
+
+bool is_program(const std::string& path) {
+    if (is_shared_library(path) || !can_execute(path)) {
+        return false;
+    }
+    const std::string start = read_start(path, 4);
+    return start.starts_with("#!") || start == "\177ELF";
+}
+
+bool is_header_or_object(const std::string& path) {
+    constexpr std::array suffixes{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".a", ".o", ".lib", ".obj"};
+    return has(suffixes, suffix_of(path));
+}
+
+class Owners {
+public:
+    Owners(Context& context, const Request& request, const Plan& plan, const Evidence& steps)
+        : root_(request.root), in_root_({request.root}), own_(request.include_dirs) {
+        const Usage& usage = plan.settings.usage;
+        for (const Strings* folders : {&usage.include_dirs, &usage.system_include_dirs, &usage.lib_dirs}) {
+            libraries_.add(*folders);
+        }
+        named_by_flags_.add(usage.environment.lib_dirs);
+        Observer unused(context.world);
+        Strings searched_unasked;
+        for (const auto& [language, tool] : plan.tools) {
+            toolchain_.add({tool.root});
+            named_by_flags_.add(folders_in_flags(users_flags(tool, plan.settings, true)));
+            named_by_flags_.add(usage.environment.of(language).include_dirs);
+            add_tool(tool, searched_unasked, unused);
+            for (const Tool& host : tool.host) {
+                add_tool(host, searched_unasked, unused);
+            }
+        }
+        // A compiler lists the folders of CPATH among its own.
+        std::erase_if(searched_unasked,
+                      [&](const std::string& folder) { return !variables_for(path_in(folder, "x")).empty(); });
+        for (const std::string& folder : context.setting_list("search.system_lib_dirs", unused)) {
+            searched_unasked.push_back(replace_all(folder, "{arch}", plan.settings.target.arch));
+        }
+        for (const std::string& folder : searched_unasked) {
+            toolchain_.add({folder, real_path(folder)});
+        }
+        if (const std::string toolkit = default_toolkit(context, unused); !toolkit.empty()) {
+            default_toolkit_.add({toolkit, real_path(toolkit)});
+        }
+        for (const FileFact& fact : steps.files) {
+            if (is_program(context.world.locate(fact.path))) {
+                programs_.insert(fact.path);
+                installations_.add({parent_of(parent_of(fact.path))});
+            }
+        }
+    }
+
+    /// The nearest folder decides, since a toolkit may lie in a project, and a project under /usr.
+    [[nodiscard]] Owner of(const std::string& path) const {
+        // The loader finds a shared library, and a later version of it is as good.
+        if (is_shared_library(path) || programs_.contains(path)) {
+            return Owner::toolchain;
+        }
+        if (!is_absolute(path)) {
+            return Owner::user;
+        }
+        const std::size_t in_root = in_root_.depth_of(path);
+        const bool in_own = own_.depth_of(path) > 0;
+        if (toolchain_.depth_of(path) > in_root) {
+            if (in_own) {
+                return Owner::library;
+            }
+            return Owner::toolchain;
+        }
+        if (!in_own && is_read_by_program(path, in_root)) {
+            return Owner::toolchain;
+        }
+        if (in_own || (in_root > 0 && libraries_.depth_of(path) <= in_root)) {
+            return Owner::user;
+        }
+        return Owner::library;
+    }
+
+    /// Says whether a file that appeared at this path would overrule the bundle. A Library's folders are compared
+    /// apart.
+    [[nodiscard]] bool must_stay_absent(const std::string& path) const {
+        const Owner owner = of(path);
+        const bool is_linked = suffix_of(path) == ".so" && toolchain_.depth_of(path) == 0;
+        return owner == Owner::user || ((owner == Owner::library || is_linked) && named_by_flags_.depth_of(path) > 0);
+    }
+
+    /// Relative to the module's folder, if it lies in there. A precompiled header names such files by absolute paths.
+    [[nodiscard]] std::string placed(const std::string& path) const {
+        if (root_ == "/") {
+            return path;
+        }
+        if (path == root_) {
+            return "";
+        }
+        std::string relative = below(root_, path).value_or(path);
+        while (relative.starts_with("./")) {
+            relative.erase(0, 2);
+        }
+        return relative;
+    }
+
+    /// Those that list a folder which holds the path.
+    [[nodiscard]] Strings variables_for(const std::string& path) const {
+        Strings names;
+        for (const auto& [name, folders] : searched_) {
+            if (folders.depth_of(path) > 0) {
+                names.push_back(name);
+            }
+        }
+        return names;
+    }
+
+    Strings variables;
+
+private:
+    /// Programs read their own settings, messages and scripts, from /etc and from where they are installed. Clang also
+    /// reads the version of a CUDA toolkit that it finds, whatever it compiles.
+    [[nodiscard]] bool is_read_by_program(const std::string& path, std::size_t in_root) const {
+        if (!variables_for(path).empty()) {
+            return false;
+        }
+        const std::size_t named = std::max(in_root, libraries_.depth_of(path));
+        return default_toolkit_.depth_of(path) > named ||
+               (installations_.depth_of(path) > named && !is_header_or_object(path));
+    }
+
+    void add_tool(const Tool& tool, Strings& searched_unasked, Observer& observer) {
+        append_new(variables, tool.compiler->traits().variables);
+        append(searched_unasked, tool.include_dirs);
+        append(searched_unasked, tool.lib_dirs);
+        for (const std::string& name : tool.compiler->traits().path_variables) {
+            searched_[name].add(folders_in_variable(name, observer));
+        }
+    }
+
+    std::string root_;
+    FolderSet in_root_;
+    FolderSet own_;
+    FolderSet libraries_;
+    FolderSet named_by_flags_;
+    FolderSet toolchain_;
+    FolderSet installations_{Strings{"/etc"}};
+    FolderSet default_toolkit_;
+    std::set<std::string> programs_;
+    std::map<std::string, FolderSet> searched_;
+};
+
+/// Each header is absent from every include folder before its own, so with many folders `BundleEntry::absent` grows as
+/// their product. This keeps one number for each name instead.
+void shorten_absent(const World& world, const Strings& include_dirs, BundleEntry& entry) {
+    constexpr std::size_t many_folders = 16;
+    if (include_dirs.size() <= many_folders) {
+        return;
+    }
+    std::unordered_map<std::string, std::size_t> indices;
+    for (std::size_t index = 0; index < include_dirs.size(); ++index) {
+        indices.emplace(include_dirs[index], index);
+    }
+    Observer unused(world);
+    const SearchPath search(include_dirs, unused);
+    std::unordered_map<std::string, std::size_t> first_with;
+    for (auto& [folder, names] : entry.absent) {
+        std::string top = folder;
+        while (!indices.contains(top) && parent_of(top) != top) {
+            top = parent_of(top);
+        }
+        if (!indices.contains(top)) {
+            continue;
+        }
+        const std::string way = below(top, folder).value_or("");
+        const std::size_t index = indices.at(top);
+        std::erase_if(names, [&](const std::string& name) {
+            const auto [entry, added] = first_with.try_emplace(path_in(way, name));
+            // A name that climbs out of the folder is in no listing of it, and keeps the long form.
+            if (added && !entry->first.starts_with('.')) {
+                entry->second = search.first_with(entry->first);
+            }
+            return index < entry->second;
+        });
+    }
+    std::erase_if(entry.absent, [](const auto& entry) { return entry.second.empty(); });
+    entry.absent_from_first.insert(first_with.begin(), first_with.end());
+}
+
+} // namespace
+
+Strings classify_inputs(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+                        const Evidence& detection, BundleEntry& entry) {
+    Owners owners(context, request, plan, steps);
+    for (const Evidence* evidence : {&steps, &detection}) {
+        // Of all that detection reads, only the files that declare Libraries count.
+        const auto owner_of = [&](const std::string& path) {
+            return evidence == &steps || !is_absolute(path) ? owners.of(path)
+                   : path.ends_with(".toml")                ? Owner::library
+                                                            : Owner::toolchain;
+        };
+        for (const FileFact& fact : evidence->files) {
+            const Owner owner = owner_of(fact.path);
+            if (fact.expect != FileFact::Expect::content) {
+                if (owner == Owner::user) {
+                    entry.is_file[owners.placed(fact.path)] = fact.expect == FileFact::Expect::file;
+                }
+            } else if (owner != Owner::toolchain) {
+                (owner == Owner::user ? entry.headers : entry.library_files)[owners.placed(fact.path)] =
+                    fact.digest.hex();
+                append_new(owners.variables, owners.variables_for(fact.path));
+            }
+        }
+        for (const FolderFact& fact : evidence->folders) {
+            for (const std::string& name : split(fact.absent, std::string_view("\0", 1))) {
+                const std::string path = path_in(fact.path, name);
+                if ((evidence == &steps || !is_absolute(path)) && owners.must_stay_absent(path)) {
+                    entry.absent[owners.placed(fact.path)].push_back(name);
+                }
+            }
+        }
+    }
+    shorten_absent(context.world, request.include_dirs, entry);
+    return owners.variables;
+}
+
+} // namespace kbuild

@@ -1,0 +1,163 @@
+#include "cache/bundle/packed_libraries.hpp"
+
+#include "cache/bundle/folders.hpp"
+#include "cache/bundle/lookups.hpp"
+#include "resolve/planner.hpp"
+
+namespace kbuild {
+namespace {
+
+class LibraryRecorder {
+public:
+    LibraryRecorder(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+                    BundleEntry& entry)
+        : context_(context), steps_(steps), entry_(entry), observer_(context.world),
+          stand_in_(context, entry, observer_) {
+        user_.takes_environment_flags = !is_of_suite(request);
+        if (plan.kind == Kind::shared) {
+            user_.tool = &plan.tools.at(plan.linker);
+        }
+        if (const auto cuda = plan.tools.find(Language::cuda); cuda != plan.tools.end()) {
+            user_.toolkit = cuda->second.root;
+            if (plan.kind == Kind::device) {
+                user_.version = cuda->second.version;
+            }
+        }
+    }
+
+    /// Adds a Library and all that it needs. One that only a rejected copy needs matters only while it is missing.
+    void add(const Wanted& wanted, bool is_linked) {
+        const std::string name = std::string(trim(wanted.name.name + " " + wanted.name.constraint()));
+        if (!seen_.emplace(name, is_linked).second) {
+            return;
+        }
+        const ResolvedLibrary resolved = resolve_library(context_, wanted.name, wanted.requirement, user_, observer_);
+        if (resolved.found && !is_linked) {
+            return;
+        }
+        PackedLibrary library{.name = name, .optional = wanted.optional, .found = resolved.found};
+        std::vector<std::pair<std::string, bool>> needs;
+        each_copy(context_, stand_in_.providers(wanted, observer_, user_.toolkit), observer_,
+                  [&](const LibraryCopy& copy) {
+                      if (!copy.complete) {
+                          return false;
+                      }
+                      const bool chosen =
+                          resolved.found && copy.provider == resolved.provider && copy.origin == resolved.origin;
+                      for (const std::string& need : copy.needs) {
+                          needs.emplace_back(need, chosen);
+                      }
+                      if (chosen) {
+                          library.compared = !copy.in_toolkit;
+                          library.copy = describe_chosen(copy);
+                      } else {
+                          library.rejected.push_back(identity_of(describe(copy, observer_)));
+                      }
+                      return chosen;
+                  });
+        entry_.libraries.push_back(std::move(library));
+        for (const auto& [need, chosen] : needs) {
+            add({.name = LibraryName::parse(need, {}), .optional = wanted.optional}, chosen);
+        }
+    }
+
+private:
+    /// With every header that the build read from the copy's own folders. The toolkit's are not compared.
+    PackedCopy describe_chosen(LibraryCopy copy) {
+        if (copy.in_toolkit) {
+            copy.headers.clear();
+            return describe(copy, observer_);
+        }
+        const FolderSet own(copy.include_dirs);
+        for (const FileFact& fact : steps_.files) {
+            if (fact.expect == FileFact::Expect::content) {
+                append(copy.headers, own.names_of(fact.path));
+            }
+        }
+        accept_lookups(copy.include_dirs, observer_, entry_);
+        return describe(copy, observer_);
+    }
+
+    Context& context_;
+    const Evidence& steps_;
+    BundleEntry& entry_;
+    Observer observer_;
+    StandIn stand_in_;
+    LibraryUser user_;
+    std::set<std::pair<std::string, bool>> seen_;
+};
+
+} // namespace
+
+StandIn::StandIn(Context& context, const BundleEntry& entry, Observer& observer) : context_(context) {
+    if (entry.kind == Kind::device) {
+        return;
+    }
+    const Compiler& compiler = compiler_of(context, entry);
+    Tool& tool = tool_.emplace(
+        Tool{.compiler = &compiler, .os = entry.os, .arch = entry.arch, .family = compiler.traits().name});
+    for (const std::string& variable : compiler.traits().path_variables) {
+        append(tool.include_dirs, added_folders(entry, variable, observer));
+    }
+    tool.lib_dirs = tool.include_dirs;
+    append(tool.include_dirs, entry.compiler_include_dirs);
+    append(tool.lib_dirs, entry.compiler_lib_dirs);
+}
+
+std::vector<Provider> StandIn::providers(const Wanted& wanted, Observer& observer, const std::string& toolkit) const {
+    LibraryUser user{.toolkit = toolkit};
+    if (tool_) {
+        user.tool = &*tool_;
+    }
+    return bundle_providers(context_, wanted.name.name, wanted.requirement, user, observer);
+}
+
+std::string library_stem(const std::string& path) {
+    const std::string name = name_of(path);
+    return name.substr(0, name.find('.'));
+}
+
+bool is_shared_library(const std::string& path) {
+    return contains(name_of(path), ".so.") || has(Strings{".so", ".dylib", ".tbd", ".dll"}, suffix_of(path));
+}
+
+std::string flags_digest(const LibraryCopy& copy) { return digest_of(join(copy.flags, "\n")).hex(); }
+
+PackedCopy describe(const LibraryCopy& copy, Observer& observer) {
+    PackedCopy packed{.provider = copy.provider, .version = copy.version, .flags = flags_digest(copy)};
+    std::ranges::transform(copy.include_dirs, std::back_inserter(packed.folder_names), name_of);
+    if (!copy.headers.empty()) {
+        const SearchPath search(copy.header_dirs, observer);
+        for (const std::string& name : copy.headers) {
+            if (const std::optional<FileFact> header = search.find(name)) {
+                packed.headers[name] = header->digest.hex();
+            }
+        }
+    }
+    for (const std::string& path : copy.files) {
+        packed.files[library_stem(path)] = {real_path(path), observer.file(path).digest.hex()};
+    }
+    return packed;
+}
+
+std::string identity_of(const PackedCopy& copy) {
+    Key key("copy");
+    key.add(copy.provider).add(copy.version).add(copy.flags);
+    for (const auto& [name, digest] : copy.headers) {
+        key.add(name).add(digest);
+    }
+    for (const auto& [stem, file] : copy.files) {
+        key.add(stem).add(file.digest);
+    }
+    return key.digest().hex();
+}
+
+void record_libraries(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+                      BundleEntry& entry) {
+    LibraryRecorder recorder(context, request, plan, steps, entry);
+    for (const Wanted& wanted : libraries_of(request, nullptr)) {
+        recorder.add(wanted, true);
+    }
+}
+
+} // namespace kbuild

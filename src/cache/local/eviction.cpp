@@ -1,0 +1,159 @@
+// Measuring and shrinking a Store. Only names of the form that kbuild writes are ever touched.
+#include "cache/local/store.hpp"
+#include "platform/host.hpp"
+
+namespace kbuild {
+namespace {
+
+constexpr Time day = 86400 * second;
+
+Strings own_entries(const std::string& folder) {
+    Strings paths;
+    for (const std::string& name : list_folder(folder)) {
+        if (std::min(name.find_first_not_of("0123456789abcdef"), name.size()) >= 16 || name.starts_with(".kbuild-")) {
+            paths.push_back(path_in(folder, name));
+        }
+    }
+    return paths;
+}
+
+} // namespace
+
+struct Store::Inventory {
+    struct Item {
+        std::string path;
+        Time used = 0;
+        std::uint64_t bytes = 0;
+        std::string blob{}; ///< The path of the blob that this record keeps.
+    };
+    struct Blob {
+        Item item;
+        std::size_t records = 0;
+    };
+
+    std::vector<Item> items; ///< Records, trees, logs, and blobs that no record keeps.
+    std::map<std::string, Blob> blobs;
+    CacheUsage usage;
+
+    static std::uint64_t size_of(const std::string& path, const Stamp& stamp) {
+        std::uint64_t bytes = on_disk(stamp.is_folder() ? 0 : stamp.size);
+        for (const std::string& name : stamp.is_folder() ? list_folder(path) : Strings{}) {
+            bytes += size_of(path_in(path, name), own_stamp_of(path_in(path, name)));
+        }
+        return bytes;
+    }
+    Item measure(const std::string& path, std::uint64_t overhead = 0) {
+        const Stamp stamp = own_stamp_of(path);
+        Item item{path, stamp.modified, size_of(path, stamp) + overhead};
+        usage.bytes += item.bytes;
+        return item;
+    }
+};
+
+Store::Inventory Store::inventory() const {
+    Inventory all;
+    all.usage.folder = folder_;
+    for (const std::string& path : own_entries(top_ + "/blobs")) {
+        all.blobs[path] = {all.measure(path)};
+        ++all.usage.files;
+    }
+    for (const std::string& request : own_entries(top_ + "/records")) {
+        for (const std::string& path : own_entries(request)) {
+            Inventory::Item item = all.measure(path, block);
+            const Strings head = split(read_start(path, 128), " \n");
+            if (const auto blob = head.size() > 1 ? all.blobs.find(blob_path(head[1])) : all.blobs.end();
+                blob != all.blobs.end()) {
+                item.blob = blob->first;
+                ++blob->second.records;
+            }
+            all.items.push_back(std::move(item));
+            ++all.usage.records;
+        }
+    }
+    for (const char* kind : {"/trees", "/logs"}) {
+        for (const std::string& path : own_entries(top_ + kind)) {
+            all.items.push_back(all.measure(path));
+        }
+    }
+    for (const auto& [path, blob] : all.blobs) {
+        if (blob.records == 0) {
+            all.items.push_back(blob.item);
+        }
+    }
+    return all;
+}
+
+CacheUsage Store::usage() const {
+    CacheUsage usage = inventory().usage;
+    usage.bundles = own_entries(bundles_folder()).size();
+    return usage;
+}
+
+void Store::remove_bundles() const {
+    for (const std::string& path : own_entries(bundles_folder())) {
+        set_aside(path);
+    }
+}
+
+void Store::trim(std::uint64_t bytes, const std::string& spared) const {
+    collect_leftovers();
+    Inventory all = inventory();
+    std::ranges::sort(all.items, {}, &Inventory::Item::used);
+    std::uint64_t remaining = all.usage.bytes;
+    for (const Inventory::Item& item : all.items) {
+        if (remaining <= bytes) {
+            break;
+        }
+        if (!spared.empty() && (item.path == spared || item.blob == spared)) {
+            continue;
+        }
+        // A tree goes all at once, so that no compiler sees half of it.
+        set_aside(item.path);
+        remove_tree(item.path);
+        remaining -= item.bytes;
+        if (below(top_ + "/records", item.path)) {
+            remove_if_empty(parent_of(item.path));
+        }
+        if (const auto blob = all.blobs.find(item.blob); blob != all.blobs.end() && --blob->second.records == 0) {
+            remove_file(blob->first);
+            remaining -= blob->second.item.bytes;
+        }
+    }
+    for (const std::string& path : own_entries(top_ + "/locks")) {
+        if (const FileLock lock(path, shared_); lock.try_lock()) {
+            remove_file(path);
+        }
+    }
+    remove_file(top_ + "/ledger");
+    if (remaining > 0) {
+        account(remaining - 1);
+    }
+}
+
+void Store::keep_within(std::uint64_t limit, Time started, const std::string& spared) const {
+    // A log that another build has counted too only brings the next trim forward, and that measures everything.
+    if (const std::string logs = top_ + "/logs"; !stamp_of(logs).settled_by(started)) {
+        for (const std::string& path : own_entries(logs)) {
+            if (const Stamp stamp = own_stamp_of(path); !stamp.settled_by(started)) {
+                account(Inventory::size_of(path, stamp));
+            }
+        }
+    }
+    if (bytes_written() > limit) {
+        trim(limit / 5 * 4, spared); // With room to spare, so that the next build need not trim.
+    }
+}
+
+void Store::collect_leftovers() const {
+    const std::string prefix = work_prefix();
+    for (const std::string& path : own_entries(top_ + "/work")) {
+        // A builder on another machine, or in another container, cannot be asked whether it lives.
+        const std::string name = name_of(path);
+        const bool died = name.starts_with(prefix) && !host::process_exists(leading_number(name.substr(prefix.size())));
+        if (const Stamp stamp = own_stamp_of(path); died || (stamp.exists() && now() - stamp.changed > day)) {
+            remove_tree(path);
+        }
+    }
+}
+
+} // namespace kbuild

@@ -1,0 +1,107 @@
+// One cache folder. Every file appears whole, by a link or a rename, and none is changed in place.
+//
+//   kbuild-v1/records/REQUEST/NAME   what one build saw, and the blob that it gave
+//             blobs/DIGEST.SUFFIX    objects, modules, precompiled headers and the worker
+//             trees/DIGEST/          in-memory headers, written out for compilers
+//             bundles/CHECKSUM/      unpacked bundles, which only `clear` removes: see cache/bundle.hpp
+//             work/, logs/, locks/   builds under way, failed ones, and who is building what
+//             ledger                 one byte for every 4 KB written, so a stat tells when to trim
+#pragma once
+
+#include "platform/files.hpp"
+#include "support/digest.hpp"
+
+#include <kbuild/session.hpp>
+
+namespace kbuild {
+
+using Tree = std::map<std::string, std::string>;
+
+/// A folder for one step, removed with this object.
+class Work {
+public:
+    explicit Work(std::string path) : path_(std::move(path)) {}
+    Work(const Work&) = delete;
+    Work& operator=(const Work&) = delete;
+    ~Work() { remove_tree(path_); }
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+
+private:
+    std::string path_;
+};
+
+struct StoredRecord {
+    std::string blob; ///< Its name, or empty.
+    std::string body;
+};
+
+class Store {
+public:
+    enum class Access {
+        own,
+        shared,    ///< Others may write to it, and what it writes is as open to them as the umask allows.
+        read_only, ///< A tier that the profile names, and whose owner it thereby trusts.
+    };
+    Store(std::string folder, Access access);
+
+    [[nodiscard]] bool is_read_only() const { return read_only_; }
+
+    [[nodiscard]] const std::string& folder() const { return folder_; }
+    /// Under which all that kbuild writes lies.
+    [[nodiscard]] const std::string& top() const { return top_; }
+    /// Why code must not or cannot be loaded from here, if that is so.
+    [[nodiscard]] std::string objection() const;
+    /// Makes the folders. Returns why nothing can be written, if that is so.
+    [[nodiscard]] std::string prepare() const;
+
+    /// Paths, those whose name starts with `preferred` first, and then the most recently used.
+    [[nodiscard]] Strings records(const Digest& request, const std::string& preferred) const;
+    /// Nothing if it is gone or damaged.
+    [[nodiscard]] static std::optional<StoredRecord> read_record(const std::string& path);
+    void write_record(const Digest& request, const std::string& name, const StoredRecord& record) const;
+
+    [[nodiscard]] std::string blob_path(const std::string& name) const { return top_ + "/blobs/" + name; }
+    /// Moves `file` in, and returns its name. An intact blob is never replaced.
+    [[nodiscard]] std::string publish(const std::string& file, const Digest& digest) const;
+    /// Takes a damaged file or folder out of use, without disturbing a process that has it open.
+    void set_aside(const std::string& path) const;
+
+    /// The folder that holds exactly these files.
+    [[nodiscard]] std::string tree(const Tree& files) const;
+    [[nodiscard]] std::string trees_folder() const { return top_ + "/trees"; }
+    [[nodiscard]] std::string bundles_folder() const { return top_ + "/bundles"; }
+    /// Makes `folder` hold exactly these files, under `inner`. It appears whole.
+    void place(const std::string& folder, const std::string& inner, const Tree& files) const;
+    [[nodiscard]] Work work() const;
+    /// A new folder that stays until it is evicted.
+    [[nodiscard]] std::string log_folder() const;
+    [[nodiscard]] FileLock lock(const Digest& id) const;
+
+    [[nodiscard]] CacheUsage usage() const;
+    /// An estimate, from the ledger.
+    [[nodiscard]] std::uint64_t bytes_written() const;
+    /// Evicts down to `bytes`, but not the blob or the log folder `spared`.
+    void trim(std::uint64_t bytes, const std::string& spared = {}) const;
+    /// Ends a build that began at `started`: counts the logs that it left, and trims if the Store has passed `limit`.
+    void keep_within(std::uint64_t limit, Time started, const std::string& spared) const;
+    void remove_bundles() const;
+    /// Removes the work folders of builders that died.
+    void collect_leftovers() const;
+
+private:
+    static constexpr std::uint64_t block = 4096;
+    static std::uint64_t on_disk(std::uint64_t bytes) { return (bytes / block + 1) * block; }
+    static std::string work_prefix();
+    void account(std::uint64_t bytes) const;
+
+    struct Inventory;
+    [[nodiscard]] Inventory inventory() const;
+
+    std::string folder_;
+    std::string top_;
+    bool shared_;
+    bool read_only_;
+};
+
+} // namespace kbuild

@@ -1,0 +1,44 @@
+// The cache that machines share, on Redis or Valkey. No fault of the server's comes out of here but as one note.
+#pragma once
+
+#include "cache/local/cache.hpp"
+#include "config/shared_settings.hpp"
+
+#include <atomic>
+
+namespace kbuild {
+
+/// What a Session has learnt of its server.
+struct ServerHealth {
+    std::atomic<Time> shunned_until = 0;
+    std::atomic<bool> warned = false;
+};
+
+/// One request's visit. If `fetch` finds nothing, this may hold the lease that others wait on, until it ends.
+class SharedCacheClient {
+public:
+    virtual ~SharedCacheClient() = default;
+
+    /// An entry that is genuine and whose evidence holds in `world`, with its file now in the local cache.
+    /// It waits for another machine that is building the same.
+    virtual std::optional<CacheEntry> fetch(const Digest& request, const World& world, bool may_build) = 0;
+    /// What was made after a `fetch` that found nothing. It need not have a file.
+    virtual void offer(const CachedValue& result, Evidence evidence) = 0;
+};
+
+/// Null while the server is not worth trying.
+std::unique_ptr<SharedCacheClient> connect_shared_cache(const SharedSettings& settings, Cache& cache,
+                                                        ServerHealth& health);
+
+/// Why the server cannot keep an entry and give it back, if that is so.
+std::string shared_problem(const SharedSettings& settings, const Cache& cache);
+
+/// Gives the Session's one note about the server.
+inline void warn_of_server(const SharedSettings& settings, const Cache& cache, ServerHealth& health,
+                           const std::string& problem) {
+    if (!health.warned.exchange(true)) {
+        cache.place().note("the shared cache at " + settings.label() + " " + problem);
+    }
+}
+
+} // namespace kbuild

@@ -1,0 +1,10 @@
+// For systems that have no tracer.
+#include "platform/trace_log.hpp"
+
+namespace kbuild {
+
+std::string_view tracer_bytes() { return {}; }
+
+std::unique_ptr<TraceLog> TraceLog::create(const std::string& /*folder*/) { return nullptr; }
+
+} // namespace kbuild

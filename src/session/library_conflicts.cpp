@@ -1,0 +1,43 @@
+#include "session/library_conflicts.hpp"
+
+namespace kbuild {
+namespace {
+
+/// A library may stay loaded after the last module that used it has gone.
+bool is_still_loaded(const std::string& symbol, const void* address) {
+    const std::string library = library_of(address);
+    return !library.empty() && DynamicLibrary(library).symbol(symbol) == address;
+}
+
+} // namespace
+
+void LibraryConflicts::report(const Workshop& workshop, const std::string& module,
+                              const std::map<std::string, std::string>& symbols,
+                              const std::shared_ptr<const Module::Code>& code) {
+    for (const auto& [library, symbol] : symbols) {
+        const void* own = code->library->symbol(symbol);
+        if (own == nullptr) {
+            continue;
+        }
+        const auto tell = [&, &name = library](const std::string& who, const void* rival, const std::string& effect) {
+            workshop.tell(Event::Type::note, "module " + in_quotes(module) + " was built for the " + name + " in " +
+                                                 library_of(own) + ", but " + who + " brought " + library_of(rival) +
+                                                 effect);
+        };
+        if (const void* global = global_symbol(symbol); global != nullptr && global != own) {
+            tell("this program", global, ", which will answer its calls");
+        }
+        const std::lock_guard guard(mutex_);
+        Holder& first = first_[symbol];
+        if (first.address == own) {
+            continue;
+        }
+        if (first.address != nullptr && is_still_loaded(symbol, first.address)) {
+            tell("module " + in_quotes(first.module), first.address, ", so this process now holds both");
+        } else {
+            first = {module, own};
+        }
+    }
+}
+
+} // namespace kbuild

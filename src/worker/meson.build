@@ -1,1 +1,0 @@
-worker_sources += files('check_task.cpp', 'device.cpp', 'main.cpp')

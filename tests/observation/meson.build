@@ -1,1 +1,0 @@
-test_sources += files('inputs_test.cpp', 'strace_test.cpp')

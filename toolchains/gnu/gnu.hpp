@@ -1,0 +1,45 @@
+// What GCC and Clang share.
+#pragma once
+
+#include "toolchains/formats/output.hpp"
+
+namespace kbuild {
+
+class GnuCompiler : public Compiler {
+public:
+    GnuCompiler(std::string name, std::string precompiled_suffix);
+
+    [[nodiscard]] const Traits& traits() const final { return traits_; }
+    [[nodiscard]] std::vector<Step> probe(const Tool& candidate, const Target& target,
+                                          const std::string& work) const final;
+    [[nodiscard]] Recognition recognise(Tool& candidate, const std::vector<Output>& outputs) const final;
+    [[nodiscard]] LibraryFlags spell(const Usage& usage, const Target& target) const final;
+    [[nodiscard]] Strings code_flags(const Tool& tool, const Settings& settings, Language language) const final;
+    [[nodiscard]] Step compile(const Tool& tool, const Settings& settings, const CompileJob& job) const final;
+    [[nodiscard]] Step link(const Tool& tool, const Settings& settings, const LinkJob& job) const final;
+    [[nodiscard]] Report read(const Tool& tool, const Step& step, const Output& output) const final;
+
+protected:
+    using Macros = std::map<std::string, std::string>;
+
+    /// Empty if these macros are another family's.
+    [[nodiscard]] virtual std::string version_of(const Macros& macros) const = 0;
+    /// The driver that really ran, from its -v output.
+    [[nodiscard]] virtual std::string driver_of(const std::string& verbose) const = 0;
+    [[nodiscard]] virtual Strings own_flags(const Tool& tool, Language language) const = 0;
+    [[nodiscard]] virtual Strings precompiling_flags(const CompileJob& job) const = 0;
+    /// For a portable object: what "native" stands for, from the words of the compiler proper's command,
+    [[nodiscard]] virtual Strings native_flags(const Strings& backend_words) const = 0;
+    /// and what makes the object record its options.
+    [[nodiscard]] virtual Strings recording_flags(const Tool& tool) const = 0;
+    /// The oldest major version that takes a standard under that name.
+    [[nodiscard]] virtual int first_version_with(const std::string& standard) const = 0;
+
+private:
+    [[nodiscard]] static Strings cpu_flags(const Target& target);
+    [[nodiscard]] Step portable_step(const Tool& tool, const Settings& settings, const CompileJob& job) const;
+
+    Traits traits_;
+};
+
+} // namespace kbuild

@@ -1,0 +1,57 @@
+// What NVRTC's Compiler, in the library, shares with its task in the worker.
+#pragma once
+
+#include "support/text.hpp"
+
+#include <map>
+
+namespace kbuild::nvrtc {
+
+// These are options of the task, which does not pass them on to NVRTC.
+/// Names a folder of headers that were written for NVRTC, and so need no survey.
+inline constexpr std::string_view trusted_option = "--kbuild-trusted=";
+/// Tells the task to build even a source that nvcc might read differently.
+inline constexpr std::string_view last_resort_option = "--kbuild-last-resort";
+
+/// The task's exit status when it leaves the source to nvcc. It prints only the reason.
+inline constexpr int status_left_to_nvcc = 3;
+/// The task's exit status when no compiler can read the source.
+inline constexpr int status_unreadable = 4;
+
+/// After a failed compile, the task prints this and then `Survey::difference`, if there is one.
+inline constexpr const char* difference_label = "a likely cause: ";
+
+/// NVRTC's log without the lines which say that it made or used a precompiled header.
+inline std::string without_precompiling_notes(std::string_view log) {
+    std::string text;
+    for (const std::string& line : lines_of(log)) {
+        if (!contains(line, "ing precompiled header file \"")) {
+            text += line + "\n";
+        }
+    }
+    return text;
+}
+
+/// The headers that kbuild gives NVRTC: name and text.
+std::map<std::string, std::string> supplied_headers();
+
+/// Whether a file's text is in UTF-16 or UTF-32.
+inline bool is_wide(std::string_view text) {
+    return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+           (text.size() > 3 && ((text[0] == 0 && text[2] == 0) || (text[1] == 0 && text[3] == 0)));
+}
+
+struct Survey {
+    std::string difference{};             ///< Why nvcc might give the source another meaning. Empty if it would not.
+    std::string wide_header{};            ///< A header in UTF-16 or UTF-32 that it may include.
+    bool declares_implicit_names = false; ///< It has its own `int64_t` or `M_PI`, for example.
+    bool depends_on_compile = false;      ///< It names the main source or the time, which no precompiled header can.
+};
+
+/// Reads a source and its headers, except the trusted ones, for what NVRTC and nvcc both accept but read differently.
+Survey survey(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs);
+
+/// The preprocessing tokens of each line that has any. Comments are dropped, and continued lines are joined.
+std::vector<Strings> tokens_by_line(std::string_view text);
+
+} // namespace kbuild::nvrtc
