@@ -3,41 +3,61 @@
 namespace kbuild::cli {
 namespace {
 
+constexpr double giga = 1e9;
+constexpr double seconds_for_each_case = 600;
+
+Words timing_row(const Verdict& verdict, const Timing& timing) {
+    const std::string bandwidth = rounded(timing.bytes / timing.seconds / giga, 3);
+    std::string arithmetic = "-";
+    if (timing.flops > 0) {
+        arithmetic = rounded(timing.flops / timing.seconds / giga, 3);
+    }
+    const int percent_of_limit = static_cast<int>(100 * timing.limit_seconds / timing.seconds);
+    return {verdict.module,
+            verdict.device,
+            timing.name,
+            duration(timing.seconds),
+            bandwidth,
+            arithmetic,
+            duration(timing.limit_seconds),
+            std::to_string(percent_of_limit) + "%"};
+}
+
 std::string timings_text(Invocation& invocation, const std::vector<NodeResult>& results) {
     Table table{{"module", "device", "case", "time", "GB/s", "GFLOP/s", "limit", "share of limit"}};
     for (const NodeResult& result : results) {
-        const Verdict& one = result.verdict;
-        for (const Timing& timing : one.timings) {
-            table.push_back({one.module, one.device, timing.name, duration(timing.seconds),
-                             rounded(timing.bytes / timing.seconds / 1e9, 3),
-                             timing.flops > 0 ? rounded(timing.flops / timing.seconds / 1e9, 3) : "-",
-                             duration(timing.limit_seconds),
-                             std::to_string(static_cast<int>(100 * timing.limit_seconds / timing.seconds)) + "%"});
+        const Verdict& verdict = result.verdict;
+        for (const Timing& timing : verdict.timings) {
+            table.push_back(timing_row(verdict, timing));
         }
-        if (one.status != Status::passed || one.timings.empty()) {
-            invocation.say(one.module + " on " + one.device +
-                           (one.status == Status::passed ? " times nothing"
-                                                         : " " + std::string(name_of(one.status)) + ": " + one.reason));
+        const std::string subject = verdict.module + " on " + verdict.device;
+        if (verdict.status != Status::passed) {
+            invocation.say(subject + " " + name_of(verdict.status) + ": " + verdict.reason);
+        } else if (verdict.timings.empty()) {
+            invocation.say(subject + " times nothing");
         }
     }
     return aligned(table);
 }
 
 int run_bench(Invocation& invocation) {
-    const VerifyOptions options{
-        .device = invocation.text("device"), .bench = true, .only_case = invocation.text("case"), .time_limit = 600};
+    const VerifyOptions options{.device = invocation.text("device"),
+                                .bench = true,
+                                .only_case = invocation.text("case"),
+                                .time_limit = seconds_for_each_case};
     return run_checks(invocation, options, [&](const auto& results) { return timings_text(invocation, results); });
 }
 
 } // namespace
 
 Verb bench_verb() {
-    return {"bench", "[MODULE...]",
-            "Times the suite beside this machine's measured limits.\nThe limit is the longer of the time to move a "
-            "case's bytes and the time to do its arithmetic.",
-            with_fleet_options({{"device", "cpu|cuda|cuda:N", "time this device alone, and fail without it"},
-                                {"case", "TEXT", "run only the cases whose names hold this text"}}),
-            run_bench};
+    return {.name = "bench",
+            .operands = "[MODULE...]",
+            .summary = "Times the suite beside this machine's measured limits.\n"
+                       "The limit is the longer of the time to move a case's bytes and the time to do its arithmetic.",
+            .options = with_fleet_options({{"device", "cpu|cuda|cuda:N", "time this device alone, and fail without it"},
+                                           {"case", "TEXT", "run only the cases whose names hold this text"}}),
+            .run = run_bench};
 }
 
 } // namespace kbuild::cli

@@ -16,7 +16,7 @@ int dry_run(Invocation& invocation, const std::vector<Spec>& specs) {
             commands.push_back(std::move(command));
         }
     }
-    invocation.print(invocation.json() ? to_json(commands) : text);
+    invocation.print_result(text, to_json(commands));
     return 0;
 }
 
@@ -37,8 +37,36 @@ int describe_for_editors(Invocation& invocation, const std::vector<Spec>& specs)
     }
     file.write(*merged);
     path = absolute_path(path);
-    invocation.print(invocation.json() ? fields_to_json({{"compile_commands", path}}) : path + "\n");
+    invocation.print_result(path + "\n", fields_to_json({{"compile_commands", path}}));
     return 0;
+}
+
+std::vector<Artifact> build_side_by_side(const Session& session, const std::vector<Spec>& specs) {
+    std::vector<std::future<Artifact>> builds;
+    std::ranges::transform(specs, std::back_inserter(builds),
+                           [&](const Spec& spec) { return session.build_async(spec); });
+    // All must have ended before the first failure is thrown.
+    std::ranges::for_each(builds, &std::future<Artifact>::wait);
+    std::vector<Artifact> artifacts;
+    std::ranges::transform(builds, std::back_inserter(artifacts), &std::future<Artifact>::get);
+    return artifacts;
+}
+
+std::vector<Artifact> build_modules(const Session& session, const std::vector<Spec>& specs, const fs::path& output) {
+    if (specs.size() > 1) {
+        return build_side_by_side(session, specs);
+    }
+    if (output.empty()) {
+        return {session.build(specs.front())};
+    }
+    return {session.build_to(specs.front(), fs::absolute(output))};
+}
+
+std::string explanation_of(const Artifact& artifact) {
+    if (artifact.cached) {
+        return artifact.name + " is up to date";
+    }
+    return artifact.name + " was built, because " + join(artifact.reasons, "; ");
 }
 
 int run_build(Invocation& invocation) {
@@ -56,44 +84,36 @@ int run_build(Invocation& invocation) {
         return dry_run(invocation, specs);
     }
 
-    std::vector<Artifact> artifacts;
-    if (specs.size() == 1) {
-        artifacts.push_back(output.empty() ? session.build(specs.front())
-                                           : session.build_to(specs.front(), fs::absolute(output)));
-    } else {
-        std::vector<std::future<Artifact>> builds;
-        std::ranges::transform(specs, std::back_inserter(builds),
-                               [&](const Spec& spec) { return session.build_async(spec); });
-        // All must have ended before the first failure is thrown.
-        std::ranges::for_each(builds, &std::future<Artifact>::wait);
-        std::ranges::transform(builds, std::back_inserter(artifacts), &std::future<Artifact>::get);
-    }
+    const std::vector<Artifact> artifacts = build_modules(session, specs, output);
     std::string text;
     for (const Artifact& artifact : artifacts) {
         invocation.say(artifact.warnings);
         if (invocation.has("explain")) {
-            invocation.say(artifact.name + (artifact.cached ? " is up to date"
-                                                            : " was built, because " + join(artifact.reasons, "; ")));
+            invocation.say(explanation_of(artifact));
         }
         text += artifact.path.string() + "\n";
     }
-    invocation.print(invocation.json() ? to_json(artifacts) : text);
+    if (invocation.json()) {
+        text = to_json(artifacts);
+    }
+    invocation.print(text);
     return 0;
 }
 
 } // namespace
 
 Verb build_verb() {
-    return {
-        "build", "INPUT...",
-        "Builds modules, and prints their paths.\nAn input is a module.toml, its folder, a bundled name, or a .c, "
-        ".cpp or .cu file.",
-        with_module_options({{"output,o", "FILE", "write the module there, to be used without kbuild"}},
-                            {{"dry-run", nullptr, "print the commands of a clean build, and run none"},
-                             {"compile-commands", nullptr, "write compile_commands.json for clangd, and build nothing"},
-                             {"explain", nullptr, "say what changed since the last build"},
-                             {"no-compile", nullptr, "fail unless the cache or a bundle holds the result"}}),
-        run_build};
+    return {.name = "build",
+            .operands = "INPUT...",
+            .summary = "Builds modules, and prints their paths.\n"
+                       "An input is a module.toml, its folder, a bundled name, or a .c, .cpp or .cu file.",
+            .options = with_module_options(
+                {{"output,o", "FILE", "write the module there, to be used without kbuild"}},
+                {{"dry-run", nullptr, "print the commands of a clean build, and run none"},
+                 {"compile-commands", nullptr, "write compile_commands.json for clangd, and build nothing"},
+                 {"explain", nullptr, "say what changed since the last build"},
+                 {"no-compile", nullptr, "fail unless the cache or a bundle holds the result"}}),
+            .run = run_build};
 }
 
 } // namespace kbuild::cli

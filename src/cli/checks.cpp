@@ -7,22 +7,43 @@
 namespace kbuild::cli {
 namespace {
 
-std::string repeat_command(Invocation& invocation, const Verdict& verdict, const VerifyOptions& options) {
-    Words words{"kbuild", options.bench ? "bench" : "verify", verdict.input, "--device", verdict.device};
-    append(words, options.bench ? Words{} : Words{"--seed", std::to_string(options.seed)});
-    append(words, verdict.failed_case.empty() ? Words{} : Words{"--case", verdict.failed_case});
-    append(words, options.full ? Words{"--full"} : Words{});
-    append(words, invocation.has("no-compile") ? Words{"--no-compile"} : Words{});
-    for (const std::string name : {"timeout", "profile"}) {
-        append(words, invocation.has(name) ? Words{"--" + name, invocation.text(name)} : Words{});
-    }
+/// Gives the values of --set, except those that hold a secret.
+Words public_settings(Invocation& invocation) {
     Words settings = invocation.all("set");
     for (const Setting& shown : invocation.session().settings()) {
+        if (!contains(shown.value, "(hidden)")) {
+            continue;
+        }
+        // A setting may give the secret itself, or a table that holds it.
         std::erase_if(settings, [&](const std::string& setting) {
             const std::string key = join(split(setting.substr(0, setting.find('=')), " \"'"), "");
-            return contains(shown.value, "(hidden)") && (shown.key + ".").starts_with(key + ".");
+            return (shown.key + ".").starts_with(key + ".");
         });
     }
+    return settings;
+}
+
+/// Gives the command that runs a failed check again, alone.
+std::string repeat_command(Invocation& invocation, const Verdict& verdict, const VerifyOptions& options) {
+    Words words{"kbuild", options.bench ? "bench" : "verify", verdict.input, "--device", verdict.device};
+    if (!options.bench) {
+        append(words, {"--seed", std::to_string(options.seed)});
+    }
+    if (!verdict.failed_case.empty()) {
+        append(words, {"--case", verdict.failed_case});
+    }
+    if (options.full) {
+        words.emplace_back("--full");
+    }
+    if (invocation.has("no-compile")) {
+        words.emplace_back("--no-compile");
+    }
+    for (const std::string name : {"timeout", "profile"}) {
+        if (invocation.has(name)) {
+            append(words, {"--" + name, invocation.text(name)});
+        }
+    }
+    Words settings = public_settings(invocation);
     append(settings, verdict.settings);
     for (const std::string& setting : settings) {
         append(words, {"--set", setting});
@@ -30,25 +51,32 @@ std::string repeat_command(Invocation& invocation, const Verdict& verdict, const
     return to_shell(words);
 }
 
-std::vector<NodeResult> results_of(Invocation& invocation, const VerifyOptions& options, const Rank& rank) {
-    for (const std::string& input : invocation.operands()) {
+void refuse_sources(const Words& inputs) {
+    for (const std::string& input : inputs) {
         if (has(Words{".c", ".cc", ".cpp", ".cxx", ".cu"}, suffix_of(input)) && stamp_of(input).is_file()) {
             throw Error(Fault::usage, input + " is a source, and only a module can be checked",
                         "name a module.toml that lists it in `sources` and has a `check`");
         }
     }
+}
+
+std::vector<NodeResult> results_of(Invocation& invocation, const VerifyOptions& options, const Rank& rank) {
+    refuse_sources(invocation.operands());
     const Session& session = invocation.session();
     const std::vector<Verdict> verdicts = verify(session, invocation.operands(), options);
     const bool asked_driver = std::ranges::any_of(verdicts, [](const Verdict& one) { return one.device != "cpu"; });
     const std::string driver = asked_driver ? describe_driver(session) : "";
     std::vector<NodeResult> results;
     for (const Verdict& one : verdicts) {
-        const bool repeatable = one.status == Status::failed && (one.cases > 0 || !one.failed_case.empty());
-        results.push_back(
-            {rank, one,
-             one.device_name.empty() ? ""
-                                     : gpu_address(session, static_cast<int>(leading_number(one.device.substr(5)))),
-             driver, repeatable ? repeat_command(invocation, one, options) : "", "", invocation.compiled()});
+        NodeResult result{.rank = rank, .verdict = one, .driver = driver, .compiled = invocation.compiled()};
+        if (!one.device_name.empty()) {
+            const long long index = leading_number(one.device.substr(std::string_view("cuda:").size()));
+            result.gpu = gpu_address(session, static_cast<int>(index));
+        }
+        if (one.status == Status::failed && (one.cases > 0 || !one.failed_case.empty())) {
+            result.repeat = repeat_command(invocation, one, options);
+        }
+        results.push_back(std::move(result));
     }
     return results;
 }
@@ -103,7 +131,9 @@ std::vector<Option> with_fleet_options(std::vector<Option> options) {
 int run_checks(Invocation& invocation, const VerifyOptions& options,
                const std::function<std::string(const std::vector<NodeResult>&)>& text_of) {
     Rank rank = this_rank();
-    rank.host = invocation.has("host") ? invocation.text("host") : rank.host;
+    if (invocation.has("host")) {
+        rank.host = invocation.text("host");
+    }
     const std::optional<OutputFile> junit = file_of(invocation, "junit", OutputKind::junit, rank);
     const std::optional<OutputFile> output = file_of(invocation, "output", OutputKind::results, rank);
     if (junit && output && junit->path() == output->path() && !is_stream(output->path())) {
@@ -116,7 +146,11 @@ int run_checks(Invocation& invocation, const VerifyOptions& options,
         if (junit) {
             junit->write(to_junit(results));
         }
-        invocation.print(invocation.has("output") ? "" : invocation.json() ? json : text);
+        if (output) {
+            invocation.print(""); // This only clears the line of progress.
+        } else {
+            invocation.print_result(text, json);
+        }
     };
 
     std::vector<NodeResult> results;
@@ -128,10 +162,15 @@ int run_checks(Invocation& invocation, const VerifyOptions& options,
         }
         // A node whose profile is broken is a result too.
         const int status = complain(error);
-        deliver({{rank, {.status = Status::failed, .reason = error.what()}}}, to_json(error.details(), &rank), "");
+        const NodeResult failure{.rank = rank, .verdict = {.status = Status::failed, .reason = error.what()}};
+        deliver({failure}, to_json(error.details(), &rank), "");
         return invocation.has("exit-zero") ? 0 : status;
     }
-    deliver(results, options.bench ? timings_to_json(results) : to_json(results), text_of(results));
+    if (options.bench) {
+        deliver(results, timings_to_json(results), text_of(results));
+    } else {
+        deliver(results, to_json(results), text_of(results));
+    }
     if (invocation.has("exit-zero")) {
         return 0;
     }

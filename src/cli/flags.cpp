@@ -5,34 +5,45 @@
 namespace kbuild::cli {
 namespace {
 
+/// Gives the flags that --cflags or --libs asks for. Neither means both.
+Words chosen_flags(const Invocation& invocation, const LibraryFlags& flags) {
+    if (invocation.has("cflags") && !invocation.has("libs")) {
+        return flags.compile;
+    }
+    if (invocation.has("libs") && !invocation.has("cflags")) {
+        return flags.link;
+    }
+    Words words = flags.compile;
+    if (invocation.text("dialect") == "msvc" && !flags.link.empty()) {
+        words.emplace_back("/link");
+    }
+    append(words, flags.link);
+    return words;
+}
+
 int run_flags(Invocation& invocation) {
     if (invocation.operands().empty()) {
         throw Error(Fault::usage, "name at least one Library", "as in kbuild flags blas pthreads");
     }
     const LibraryFlags flags = invocation.session().flags(invocation.operands(), invocation.text("dialect"));
-    const bool both = invocation.has("cflags") == invocation.has("libs");
-    Words words = both || invocation.has("cflags") ? flags.compile : Words{};
-    if (both && invocation.text("dialect") == "msvc" && !flags.link.empty()) {
-        words.emplace_back("/link");
-    }
-    append(words, both || invocation.has("libs") ? flags.link : Words{});
+    const Words words = chosen_flags(invocation, flags);
     if (!invocation.json() && contains(to_shell(words), "'")) {
         invocation.say("note: some of these flags are quoted, so a shell must read them with eval");
     }
-    invocation.print(invocation.json() ? to_json(flags) : to_shell(words) + "\n");
+    invocation.print_result(to_shell(words) + "\n", to_json(flags));
     return 0;
 }
 
 } // namespace
 
 Verb flags_verb() {
-    return {"flags",
-            "LIBRARY...",
-            "Prints the flags of Libraries, for another build system.",
-            {{"cflags", nullptr, "only the flags for compiling"},
-             {"libs", nullptr, "only the flags for linking"},
-             {"dialect", "gnu|msvc|nvcc", "how to spell them (default: as the C++ compiler does)"}},
-            run_flags};
+    return {.name = "flags",
+            .operands = "LIBRARY...",
+            .summary = "Prints the flags of Libraries, for another build system.",
+            .options = {{"cflags", nullptr, "only the flags for compiling"},
+                        {"libs", nullptr, "only the flags for linking"},
+                        {"dialect", "gnu|msvc|nvcc", "how to spell them (default: as the C++ compiler does)"}},
+            .run = run_flags};
 }
 
 } // namespace kbuild::cli

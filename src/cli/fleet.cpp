@@ -11,43 +11,61 @@ namespace {
 using State = FleetNode::State;
 using Rows = std::vector<const NodeResult*>;
 
-// A check's time is mostly the host's, and varies far more than a benchmark's.
+// A device is called slow when it takes this many times the usual time. A check's time is mostly the host's, and
+// varies far more than a benchmark's.
 constexpr double slow_bench = 1.25;
 constexpr double slow_check = 2;
+/// A check that takes fewer seconds than this counts as taking this long, since the difference is noise.
 constexpr double shortest_check = 0.1;
+constexpr std::size_t ranks_column_width = 40;
 
 std::string kind_of(const Verdict& verdict) { return verdict.device.substr(0, verdict.device.find(':')); }
 
-/// Where each rank is given one GPU, they all call theirs cuda:0.
-std::string device_of(const NodeResult& row) { return row.gpu.empty() ? row.verdict.device : "GPU " + row.gpu; }
+/// Names a GPU by its address if it can, since ranks that are given one GPU each all call theirs cuda:0.
+std::string device_of(const NodeResult& row) {
+    if (row.gpu.empty()) {
+        return row.verdict.device;
+    }
+    return "GPU " + row.gpu;
+}
 
-std::string place_of(const NodeResult& failure) {
-    const Verdict& one = failure.verdict;
-    return one.module.empty() ? "no check could run" : one.module + " failed on " + device_of(failure);
+std::string what_failed(const NodeResult& failure) {
+    if (failure.verdict.module.empty()) {
+        return "no check could run";
+    }
+    return failure.verdict.module + " failed on " + device_of(failure);
 }
 
 std::string span_text(long long first, long long last) {
-    return std::to_string(first) + (first == last ? "" : "-" + std::to_string(last));
+    if (first == last) {
+        return std::to_string(first);
+    }
+    return std::to_string(first) + "-" + std::to_string(last);
 }
 
+/// Writes numbers as "0-3,7".
 std::string spans_of(const std::set<long long>& numbers) {
     Strings spans;
     long long first = 0;
     for (const long long number : numbers) {
-        first = numbers.contains(number - 1) ? first : number;
-        append(spans, numbers.contains(number + 1) ? Strings{} : Strings{span_text(first, number)});
+        if (!numbers.contains(number - 1)) {
+            first = number;
+        }
+        if (!numbers.contains(number + 1)) {
+            spans.push_back(span_text(first, number));
+        }
     }
     return join(spans, ",");
 }
 
 std::string joined(const std::set<std::string>& texts) { return join({texts.begin(), texts.end()}, ", "); }
 
-/// Each timing against the median of the same work on the same kind of device.
-class Pace {
+/// Finds slow devices, by holding each timing against the median of the same work on the same kind of device.
+class FleetTimings {
 public:
-    explicit Pace(const std::vector<NodeResult>& results) {
+    explicit FleetTimings(const std::vector<NodeResult>& results) {
         for (const NodeResult& row : results) {
-            if (counts(row)) {
+            if (is_comparable(row)) {
                 times_[work_of(row)].push_back(seconds_of(row));
             }
         }
@@ -56,33 +74,47 @@ public:
         }
     }
 
+    /// A device's slowness is the geometric mean of its times, each divided by the fleet's median.
     void judge(const Rows& rows, FleetNode& node) const {
-        const bool benched = std::ranges::any_of(rows, [](const NodeResult* row) { return !row->timed_case.empty(); });
-        std::map<std::string, std::pair<double, int>> logs;
+        struct LogRatios {
+            double sum = 0;
+            int count = 0;
+        };
+        // A node that ran benchmarks is judged by those alone.
+        const bool benched = std::ranges::any_of(rows, [](const NodeResult* row) { return is_benchmark(*row); });
+        std::map<std::string, LogRatios> by_device;
         for (const NodeResult* row : rows) {
-            if (counts(*row) && row->timed_case.empty() != benched) {
-                if (const std::vector<double>& times = times_.at(work_of(*row)); times.size() > 1) {
-                    auto& [sum, count] = logs[device_of(*row)];
-                    sum += std::log(seconds_of(*row) / times[(times.size() - 1) / 2]);
-                    ++count;
-                }
+            if (!is_comparable(*row) || is_benchmark(*row) != benched) {
+                continue;
+            }
+            const std::vector<double>& times = times_.at(work_of(*row));
+            if (times.size() > 1) {
+                const double median = times[(times.size() - 1) / 2];
+                LogRatios& ratios = by_device[device_of(*row)];
+                ratios.sum += std::log(seconds_of(*row) / median);
+                ++ratios.count;
             }
         }
-        for (const auto& [device, total] : logs) {
-            const double slowness = std::exp(total.first / total.second);
+        const double too_slow = benched ? slow_bench : slow_check;
+        for (const auto& [device, ratios] : by_device) {
+            const double slowness = std::exp(ratios.sum / ratios.count);
             node.slowness = std::max(node.slowness, slowness);
-            if (slowness >= (benched ? slow_bench : slow_check)) {
+            if (slowness >= too_slow) {
                 node.findings.push_back(device + " takes " + rounded(slowness, 2) + "x the usual time");
             }
         }
     }
 
 private:
-    static bool counts(const NodeResult& row) {
+    static bool is_benchmark(const NodeResult& row) { return !row.timed_case.empty(); }
+    static bool is_comparable(const NodeResult& row) {
         return row.verdict.status == Status::passed && row.verdict.seconds > 0 && !row.compiled;
     }
     static double seconds_of(const NodeResult& row) {
-        return std::max(row.verdict.seconds, row.timed_case.empty() ? shortest_check : 0);
+        if (is_benchmark(row)) {
+            return row.verdict.seconds;
+        }
+        return std::max(row.verdict.seconds, shortest_check);
     }
     static Strings work_of(const NodeResult& row) {
         const Verdict& one = row.verdict;
@@ -92,14 +124,14 @@ private:
     std::map<Strings, std::vector<double>> times_;
 };
 
-struct Gathered {
+struct NodeSummary {
     FleetNode node;
-    std::set<std::string> checks{}; ///< Those that ran.
+    std::set<std::string> checks{}; ///< The checks that ran.
     bool answered = false;          ///< It got as far as a verdict, so its compilers and devices are known.
 };
 
-Gathered gather(const std::string& host, const Rows& rows) {
-    Gathered result{{host}};
+NodeSummary summarise_node(const std::string& host, const Rows& rows) {
+    NodeSummary result{.node = {.host = host}};
     std::set<long long> ranks;
     std::set<std::string> drivers;
     std::set<std::string> compilers;
@@ -124,7 +156,7 @@ Gathered gather(const std::string& host, const Rows& rows) {
         }
         if (one.status == Status::failed) {
             result.node.failures.push_back(*row);
-            append_new(result.node.findings, {place_of(*row)});
+            append_new(result.node.findings, {what_failed(*row)});
         }
     }
     std::set<std::string> models;
@@ -138,32 +170,38 @@ Gathered gather(const std::string& host, const Rows& rows) {
     return result;
 }
 
-void compare(std::vector<Gathered>& all, std::string FleetNode::* field, const std::string& label) {
+/// Adds a finding to each node whose `field` differs from that of most nodes.
+void find_unusual(std::vector<NodeSummary>& all, std::string FleetNode::* field, const std::string& label) {
     std::map<std::string, std::size_t> counts;
-    for (const Gathered& one : all) {
-        counts[one.node.*field] += one.answered ? 1 : 0;
+    for (const NodeSummary& one : all) {
+        if (one.answered) {
+            ++counts[one.node.*field];
+        }
     }
     // In a tie the later text wins, so that something beats nothing, and mostly the newer version the older.
     const auto usual = std::max_element(counts.rbegin(), counts.rend(),
                                         [](const auto& left, const auto& right) { return left.second < right.second; });
-    for (Gathered& one : all) {
+    for (NodeSummary& one : all) {
         if (one.answered && one.node.*field != usual->first) {
-            one.node.findings.push_back(label + ": usually " + (usual->first.empty() ? "none" : usual->first));
+            one.node.findings.push_back(label + ": usually " + or_else(usual->first, "none"));
         }
     }
 }
 
-void find_omissions(std::vector<Gathered>& all) {
+/// Adds a finding to each node that did not run a check which most nodes ran.
+void find_omissions(std::vector<NodeSummary>& all) {
     std::map<std::string, std::size_t> counts;
-    for (const Gathered& one : all) {
+    for (const NodeSummary& one : all) {
         for (const std::string& check : one.checks) {
             ++counts[check];
         }
     }
-    for (Gathered& one : all) {
+    for (NodeSummary& one : all) {
         Strings omitted;
         for (const auto& [check, count] : counts) {
-            append(omitted, 2 * count > all.size() && !one.checks.contains(check) ? Strings{check} : Strings{});
+            if (2 * count > all.size() && !one.checks.contains(check)) {
+                omitted.push_back(check);
+            }
         }
         if (one.answered && !omitted.empty()) {
             one.node.findings.push_back("did not run " + join(omitted, ", "));
@@ -171,39 +209,82 @@ void find_omissions(std::vector<Gathered>& all) {
     }
 }
 
-void add_missing(const std::vector<NodeResult>& results, const Strings& expected, std::vector<FleetNode>& nodes) {
+void add_missing_hosts(const std::vector<NodeResult>& results, const Strings& expected, std::vector<FleetNode>& nodes) {
+    // A host list may give "node1" for "node1.cluster", or the reverse.
+    const auto short_name = [](const std::string& host) { return host.substr(0, host.find('.')); };
     std::set<std::string> hosts;
+    for (const NodeResult& row : results) {
+        hosts.insert({row.rank.host, short_name(row.rank.host)});
+    }
+    for (const std::string& host : expected) {
+        const bool is_address = is_digit(host.front());
+        if (hosts.contains(host) || (!is_address && hosts.contains(short_name(host)))) {
+            continue;
+        }
+        hosts.insert(host);
+        nodes.push_back({.host = host, .state = State::missing, .findings = {"it gave no result"}});
+    }
+}
+
+/// Gives the ranks of the job that have no result, as "2-3,7".
+std::string missing_ranks(const std::vector<NodeResult>& results) {
     std::set<long long> ranks;
     long long count = 0;
     for (const NodeResult& row : results) {
-        // A host list may give "node1" for "node1.cluster", or the reverse.
-        hosts.insert({row.rank.host, row.rank.host.substr(0, row.rank.host.find('.'))});
         ranks.insert(row.rank.index);
         count = std::max(count, row.rank.count);
     }
-    for (const std::string& host : expected) {
-        const bool dotted_name = !is_digit(host.front()) && hosts.contains(host.substr(0, host.find('.')));
-        if (!dotted_name && hosts.insert(host).second) {
-            nodes.push_back({.host = host, .state = State::missing, .findings = {"it gave no result"}});
-        }
-    }
+    ranks.insert(count); // This closes a gap at the end.
     Strings gaps;
     long long next = 0;
-    ranks.insert(count);
-    for (auto rank = ranks.lower_bound(0); rank != ranks.upper_bound(count); next = *rank++ + 1) {
-        append(gaps, *rank > next ? Strings{span_text(next, *rank - 1)} : Strings{});
+    for (const long long rank : ranks) {
+        if (rank < 0 || rank > count) {
+            continue;
+        }
+        if (rank > next) {
+            gaps.push_back(span_text(next, rank - 1));
+        }
+        next = rank + 1;
     }
-    if (gaps.empty()) {
+    return join(gaps, ",");
+}
+
+void add_missing_ranks(const std::vector<NodeResult>& results, std::vector<FleetNode>& nodes) {
+    const std::string ranks = missing_ranks(results);
+    if (ranks.empty()) {
         return;
     }
     // Those ranks were, as far as anyone can tell, on the hosts that are missing.
     const auto absent = std::ranges::find(nodes, State::missing, &FleetNode::state);
     if (absent != nodes.end()) {
-        absent->findings.push_back("the job lacks rank " + join(gaps, ","));
+        absent->findings.push_back("the job lacks rank " + ranks);
     } else {
-        nodes.push_back({"(unknown)", State::missing, join(gaps, ",")});
-        nodes.back().findings = {"these ranks gave no result"};
+        nodes.push_back(
+            {.host = "(unknown)", .state = State::missing, .ranks = ranks, .findings = {"these ranks gave no result"}});
     }
+}
+
+State state_of(const FleetNode& node) {
+    if (!node.failures.empty()) {
+        return State::failed;
+    }
+    if (!node.counts.contains(Status::passed)) {
+        return State::skipped;
+    }
+    if (!node.findings.empty()) {
+        return State::differs;
+    }
+    return State::passed;
+}
+
+/// Gives "5/6" for five checks passed of six that ran, and nothing if none ran.
+std::string score_of(const FleetNode& node) {
+    std::map<Status, std::size_t> counts = node.counts;
+    const std::size_t ran = counts[Status::passed] + counts[Status::failed];
+    if (ran == 0) {
+        return "";
+    }
+    return std::to_string(counts[Status::passed]) + "/" + std::to_string(ran);
 }
 
 } // namespace
@@ -213,27 +294,29 @@ std::vector<FleetNode> merge_results(const std::vector<NodeResult>& results, con
     for (const NodeResult& row : results) {
         by_host[row.rank.host].push_back(&row);
     }
-    std::vector<Gathered> all;
-    const Pace pace(results);
+    std::vector<NodeSummary> all;
+    const FleetTimings timings(results);
     for (const auto& [host, rows] : by_host) {
-        pace.judge(rows, all.emplace_back(gather(host, rows)).node);
+        all.push_back(summarise_node(host, rows));
+        timings.judge(rows, all.back().node);
     }
-    compare(all, &FleetNode::gpus, "GPUs");
-    compare(all, &FleetNode::driver, "driver");
-    compare(all, &FleetNode::compilers, "compilers");
+    find_unusual(all, &FleetNode::gpus, "GPUs");
+    find_unusual(all, &FleetNode::driver, "driver");
+    find_unusual(all, &FleetNode::compilers, "compilers");
     find_omissions(all);
 
     std::vector<FleetNode> nodes;
-    for (Gathered& one : all) {
-        FleetNode& node = nodes.emplace_back(std::move(one.node));
-        node.state = !node.failures.empty()                  ? State::failed
-                     : !node.counts.contains(Status::passed) ? State::skipped
-                     : !node.findings.empty()                ? State::differs
-                                                             : State::passed;
+    for (NodeSummary& one : all) {
+        one.node.state = state_of(one.node);
+        nodes.push_back(std::move(one.node));
     }
-    add_missing(results, expected, nodes);
+    add_missing_hosts(results, expected, nodes);
+    add_missing_ranks(results, nodes);
     std::ranges::sort(nodes, [](const FleetNode& left, const FleetNode& right) {
-        return left.state != right.state ? left.state < right.state : compare_versions(left.host, right.host) < 0;
+        if (left.state != right.state) {
+            return left.state < right.state;
+        }
+        return compare_versions(left.host, right.host) < 0; // This puts node9 before node10.
     });
     return nodes;
 }
@@ -250,8 +333,11 @@ std::string summary_of(const std::vector<FleetNode>& nodes) {
     }
     Strings parts;
     for (const auto& [state, count] : counts) {
-        parts.push_back(std::to_string(count) + " " +
-                        (state == State::differs && count > 1 ? "differ" : name_of(state)));
+        std::string verb = name_of(state);
+        if (state == State::differs && count > 1) {
+            verb = "differ";
+        }
+        parts.push_back(std::to_string(count) + " " + verb);
     }
     return std::to_string(nodes.size()) + (nodes.size() == 1 ? " node: " : " nodes: ") + join(parts, ", ");
 }
@@ -259,26 +345,43 @@ std::string summary_of(const std::vector<FleetNode>& nodes) {
 Table table_of(const std::vector<FleetNode>& nodes) {
     Table table{{"host", "status", "ranks", "passed", "GPUs", "driver", "compilers", "time", "findings"}};
     for (const FleetNode& node : nodes) {
-        const auto count = [&](Status status) { return node.counts.contains(status) ? node.counts.at(status) : 0; };
-        const std::size_t ran = count(Status::passed) + count(Status::failed);
-        Strings& row = table.emplace_back(Strings{
-            node.host, name_of(node.state), shorten(node.ranks, 40),
-            ran > 0 ? std::to_string(count(Status::passed)) + "/" + std::to_string(ran) : "", node.gpus, node.driver,
-            node.compilers, node.slowness > 0 ? rounded(node.slowness, 3) + "x" : "", join(node.findings, "; ")});
-        std::ranges::replace(row, std::string(), std::string("-"));
+        std::string time;
+        if (node.slowness > 0) {
+            time = rounded(node.slowness, 3) + "x";
+        }
+        Strings row{node.host,
+                    name_of(node.state),
+                    shorten(node.ranks, ranks_column_width),
+                    score_of(node),
+                    node.gpus,
+                    node.driver,
+                    node.compilers,
+                    time,
+                    join(node.findings, "; ")};
+        std::ranges::transform(row, row.begin(), or_dash);
+        table.push_back(std::move(row));
     }
     return table;
 }
 
 std::string title_of(const NodeResult& failure) {
-    const std::string& compiler = failure.verdict.compiler;
-    return failure.rank.host + ": " + place_of(failure) + (compiler.empty() ? "" : ", built by " + compiler);
+    std::string title = failure.rank.host + ": " + what_failed(failure);
+    if (!failure.verdict.compiler.empty()) {
+        title += ", built by " + failure.verdict.compiler;
+    }
+    return title;
 }
 
 std::string details_of(const NodeResult& failure) {
-    const Verdict& one = failure.verdict;
-    return (one.failed_case.empty() ? "" : "case: " + one.failed_case + "\n") + one.reason +
-           (failure.repeat.empty() ? "" : "\nrepeat: " + failure.repeat);
+    std::string details;
+    if (!failure.verdict.failed_case.empty()) {
+        details = "case: " + failure.verdict.failed_case + "\n";
+    }
+    details += failure.verdict.reason;
+    if (!failure.repeat.empty()) {
+        details += "\nrepeat: " + failure.repeat;
+    }
+    return details;
 }
 
 } // namespace kbuild::cli

@@ -8,8 +8,14 @@ namespace {
 
 /// The lower-case words of "init|show" or "cpu|cuda|cuda:N", which stand for themselves.
 Words choices_of(const char* text) {
-    const Words words = split(text == nullptr ? "" : text, " ");
-    Words choices = words.empty() ? Words{} : split(words.front(), "|");
+    if (text == nullptr) {
+        return {};
+    }
+    const Words words = split(text, " ");
+    if (words.empty()) {
+        return {};
+    }
+    Words choices = split(words.front(), "|");
     std::erase_if(choices, [](const std::string& word) {
         return !std::ranges::all_of(word, [](char letter) { return letter >= 'a' && letter <= 'z'; });
     });
@@ -20,12 +26,13 @@ bool takes_path(const Option& option) {
     return option.value != nullptr && (contains(option.value, "FILE") || contains(option.value, "DIR"));
 }
 
-/// "--output" and "-o".
+/// Gives "--output" and "-o".
 Words spellings_of(const Option& option) {
-    Words names = split(option.name, ",");
-    std::ranges::transform(names, names.begin(),
-                           [](const std::string& name) { return (name.size() > 1 ? "--" : "-") + name; });
-    return names;
+    Words spellings{"--" + option.long_name()};
+    if (!option.short_name().empty()) {
+        spellings.push_back("-" + option.short_name());
+    }
+    return spellings;
 }
 
 std::string headline_of(const Verb& verb) { return lines_of(verb.summary).front(); }
@@ -35,9 +42,11 @@ std::string roff(const std::string& text) { return "\\&" + replace_all(replace_a
 std::string roff(const std::vector<Option>& options) {
     std::string text;
     for (const Option& option : options) {
-        text += ".TP\n\\fB" + roff(join(spellings_of(option), ", ")) + "\\fR" +
-                (option.value == nullptr ? "" : " \\fI" + roff(option.value) + "\\fR") + "\n" + roff(option.help) +
-                "\n";
+        text += ".TP\n\\fB" + roff(join(spellings_of(option), ", ")) + "\\fR";
+        if (option.value != nullptr) {
+            text += " \\fI" + roff(option.value) + "\\fR";
+        }
+        text += "\n" + roff(option.help) + "\n";
     }
     return text;
 }
@@ -103,33 +112,61 @@ std::string bash() {
            "    esac\n    COMPREPLY=($(compgen -W \"$words\" -- \"$2\"))\n}\ncomplete -o default -F _kbuild kbuild\n";
 }
 
+std::string zsh_escaped(const std::string& text) {
+    return replace_all(replace_all(replace_all(text, ":", "\\:"), "[", "\\["), "]", "\\]");
+}
+
+/// Gives the part of a specification for zsh's `_arguments` that says how to complete the option's value.
+std::string zsh_value(const Option& option) {
+    if (option.value == nullptr) {
+        return "";
+    }
+    const std::string label = ":" + zsh_escaped(option.value) + ":";
+    if (takes_path(option)) {
+        return label + "_files";
+    }
+    const Words choices = choices_of(option.value);
+    if (choices.empty()) {
+        return label + " ";
+    }
+    return label + "(" + join(choices, " ") + ")";
+}
+
 std::string zsh() {
-    const auto described = [](const std::string& text) {
-        return replace_all(replace_all(replace_all(text, ":", "\\:"), "[", "\\["), "]", "\\]");
-    };
     Words commands;
     std::string cases;
     for (const Verb& verb : verbs()) {
         commands.push_back(verb.name + (":" + headline_of(verb)));
         Words specs{"_arguments"};
         for (const Option& option : options_of(verb)) {
-            const Words choices = choices_of(option.value);
-            const std::string action = takes_path(option) ? "_files"
-                                       : choices.empty()  ? " "
-                                                          : "(" + join(choices, " ") + ")";
             for (const std::string& name : spellings_of(option)) {
-                specs.push_back("*" + name + "[" + described(option.help) + "]" +
-                                (option.value == nullptr ? "" : ":" + described(option.value) + ":" + action));
+                specs.push_back("*" + name + "[" + zsh_escaped(option.help) + "]" + zsh_value(option));
             }
         }
         const Words actions = choices_of(verb.operands);
-        append(specs, actions.empty() ? Words{} : Words{"1:action:(" + join(actions, " ") + ")"});
+        if (!actions.empty()) {
+            specs.push_back("1:action:(" + join(actions, " ") + ")");
+        }
         specs.emplace_back("*:file:_files");
         cases += verb.name + (") " + to_shell(specs) + " ;;\n");
     }
     return "#compdef kbuild\nif ((CURRENT == 2)); then\n    local -a commands=(" + to_shell(commands) +
            ")\n    _describe command commands\n    return\nfi\nshift words\n((CURRENT--))\ncase $words[1] in\n" +
            cases + "esac\n";
+}
+
+/// Gives the arguments of fish's `complete` that describe an option.
+Words fish_option(const Option& option) {
+    Words words{"-l", option.long_name(), "-d", option.help};
+    if (!option.short_name().empty()) {
+        append(words, {"-s", option.short_name()});
+    }
+    if (takes_path(option)) {
+        words.emplace_back("-r");
+    } else if (option.value != nullptr) {
+        append(words, {"-x", "-a", join(choices_of(option.value), " ")});
+    }
+    return words;
 }
 
 std::string fish() {
@@ -144,29 +181,28 @@ std::string fish() {
             add(chosen + "; and not __fish_seen_subcommand_from " + actions, {"-f", "-a", actions});
         }
         for (const Option& option : options_of(verb)) {
-            const Words names = split(option.name, ",");
-            Words words{"-l", names.front(), "-d", option.help};
-            append(words, names.size() > 1 ? Words{"-s", names.back()} : Words{});
-            append(words, option.value == nullptr ? Words{}
-                          : takes_path(option)    ? Words{"-r"}
-                                                  : Words{"-x", "-a", join(choices_of(option.value), " ")});
-            add(chosen, words);
+            add(chosen, fish_option(option));
         }
     }
     return text;
 }
 
 int run_generate(Invocation& invocation) {
-    const std::string what = invocation.action({"man", "bash", "zsh", "fish"});
-    const std::string text = what == "man" ? manual() : what == "bash" ? bash() : what == "zsh" ? zsh() : fish();
-    invocation.print(invocation.json() ? fields_to_json({{"text", text}}) : text);
+    const std::map<std::string, std::string (*)()> generators{
+        {"man", manual}, {"bash", bash}, {"zsh", zsh}, {"fish", fish}};
+    const std::string text = generators.at(invocation.action({"man", "bash", "zsh", "fish"}))();
+    invocation.print_result(text, fields_to_json({{"text", text}}));
     return 0;
 }
 
 } // namespace
 
 Verb generate_verb() {
-    return {"generate", "man|bash|zsh|fish", "Prints the manual page, or a shell's completions.", {}, run_generate};
+    return {.name = "generate",
+            .operands = "man|bash|zsh|fish",
+            .summary = "Prints the manual page, or a shell's completions.",
+            .options = {},
+            .run = run_generate};
 }
 
 } // namespace kbuild::cli

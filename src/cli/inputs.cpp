@@ -8,6 +8,41 @@ namespace kbuild::cli {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+std::optional<Kind> kind_asked_for(const Invocation& invocation) {
+    if (!invocation.has("kind")) {
+        return std::nullopt;
+    }
+    const std::string kind = invocation.text("kind");
+    if (kind == "shared") {
+        return Kind::shared;
+    }
+    if (kind == "device") {
+        return Kind::device;
+    }
+    throw Error(Fault::usage, "--kind cannot be " + in_quotes(kind), suggest(kind, {"shared", "device"}));
+}
+
+void apply_module_options(const Invocation& invocation, Spec& spec) {
+    spec.kind = kind_asked_for(invocation).value_or(spec.kind);
+    for (const std::string& folder : invocation.all("include")) {
+        // In a module that has a folder, a relative path would start there and not at the working folder.
+        spec.include_dirs.push_back(spec.folder.empty() ? fs::path(folder) : fs::absolute(folder));
+    }
+    for (const std::string& define : invocation.all("define")) {
+        const std::size_t equals = define.find('=');
+        if (equals == std::string::npos) {
+            spec.defines[define] = "1";
+        } else {
+            spec.defines[define.substr(0, equals)] = define.substr(equals + 1);
+        }
+    }
+    append_new(spec.libraries, invocation.all("library"));
+}
+
+} // namespace
+
 std::vector<Option> with_module_options(std::vector<Option> before, const std::vector<Option>& after) {
     before.insert(before.end(), {{"include,I", "DIR", "add an include folder"},
                                  {"define,D", "NAME[=VALUE]", "define a macro"},
@@ -35,20 +70,8 @@ std::vector<Spec> specs_of(Invocation& invocation, const Words& inputs) {
         throw Error(Fault::usage, "there is nothing to build",
                     "name a module.toml, its folder, a bundled module, or source files");
     }
-    const std::string kind = invocation.text("kind");
-    if (invocation.has("kind") && kind != "shared" && kind != "device") {
-        throw Error(Fault::usage, "--kind cannot be " + in_quotes(kind), suggest(kind, {"shared", "device"}));
-    }
     for (Spec& spec : specs) {
-        spec.kind = kind.empty() ? spec.kind : kind == "device" ? Kind::device : Kind::shared;
-        for (const std::string& folder : invocation.all("include")) {
-            spec.include_dirs.push_back(spec.folder.empty() ? fs::path(folder) : fs::absolute(folder));
-        }
-        for (const std::string& define : invocation.all("define")) {
-            const std::size_t equals = define.find('=');
-            spec.defines[define.substr(0, equals)] = equals == std::string::npos ? "1" : define.substr(equals + 1);
-        }
-        append_new(spec.libraries, invocation.all("library"));
+        apply_module_options(invocation, spec);
     }
     return specs;
 }

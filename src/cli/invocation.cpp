@@ -17,6 +17,38 @@ namespace kbuild::cli {
 
 namespace po = boost::program_options;
 
+namespace {
+
+/// This has a terminal go to the start of the line and erase it.
+constexpr const char* erase_line = "\r\033[K";
+constexpr std::size_t progress_width = 72;
+constexpr std::uint64_t most_jobs = 1024;
+
+/// Gives "  -o, --output FILE", with the long names of all options in one column.
+std::string usage_of(const Option& option) {
+    std::string usage = "      ";
+    if (!option.short_name().empty()) {
+        usage = "  -" + option.short_name() + ", ";
+    }
+    usage += "--" + option.long_name();
+    if (option.value != nullptr) {
+        usage += " " + std::string(option.value);
+    }
+    return usage;
+}
+
+} // namespace
+
+std::string Option::long_name() const { return split(name, ",").front(); }
+
+std::string Option::short_name() const {
+    const Words names = split(name, ",");
+    if (names.size() < 2) {
+        return "";
+    }
+    return names.back();
+}
+
 std::vector<Option> options_of(const Verb& verb) {
     std::vector<Option> options = verb.options;
     std::ranges::copy(common_options(), std::back_inserter(options));
@@ -36,17 +68,14 @@ std::vector<Option> common_options() {
 std::string help_of(const Verb& verb) {
     Table table;
     for (const Option& option : options_of(verb)) {
-        const Words names = split(option.name, ",");
-        table.push_back({(names.size() > 1 ? "  -" + names[1] + ", --" : "      --") + names[0] +
-                             (option.value == nullptr ? "" : " " + std::string(option.value)),
-                         option.help});
+        table.push_back({usage_of(option), option.help});
     }
     return "usage: kbuild " + std::string(verb.name) + " " + verb.operands + " [OPTION...]\n\n" + verb.summary +
            "\n\n" + aligned(table);
 }
 
 int complain(const Error& error) {
-    std::fprintf(stderr, "%s%s\n", self::errors_go_to_terminal() ? "\r\033[K" : "", error.what());
+    std::fprintf(stderr, "%s%s\n", self::errors_go_to_terminal() ? erase_line : "", error.what());
     return error.fault() == Fault::usage ? 2 : 1;
 }
 
@@ -54,7 +83,7 @@ Invocation::Invocation(const Verb& verb, const Words& arguments) : verb_(verb) {
     po::options_description described;
     Words names;
     for (const Option& option : options_of(verb)) {
-        names.push_back("--" + split(option.name, ",").front());
+        names.push_back("--" + option.long_name());
         if (option.value == nullptr) {
             described.add_options()(option.name, "");
         } else {
@@ -65,7 +94,11 @@ Invocation::Invocation(const Verb& verb, const Words& arguments) : verb_(verb) {
         const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
         for (const po::option& option :
              po::command_line_parser(arguments).options(described).style(style).run().options) {
-            append(values_[option.position_key >= 0 ? "operand" : option.string_key], option.value);
+            if (option.position_key >= 0) {
+                append(values_["operand"], option.value);
+            } else {
+                append(values_[option.string_key], option.value);
+            }
         }
     } catch (const po::unknown_option& error) {
         const std::string name = error.get_option_name();
@@ -78,11 +111,28 @@ Invocation::Invocation(const Verb& verb, const Words& arguments) : verb_(verb) {
 
 Invocation::~Invocation() { clear_progress(); }
 
+Words Invocation::all(const std::string& name) const {
+    if (!has(name)) {
+        return {};
+    }
+    return values_.at(name);
+}
+
+std::string Invocation::text(const std::string& name) const {
+    if (!has(name)) {
+        return "";
+    }
+    return values_.at(name).back();
+}
+
 std::uint64_t Invocation::number(const std::string& name, std::uint64_t otherwise, std::uint64_t least) const {
+    if (!has(name)) {
+        return otherwise;
+    }
     const std::string given = text(name);
-    std::uint64_t value = otherwise;
+    std::uint64_t value = 0;
     const auto [end, problem] = std::from_chars(given.data(), given.data() + given.size(), value);
-    if (has(name) && (problem != std::errc() || end != given.data() + given.size() || value < least)) {
+    if (problem != std::errc() || end != given.data() + given.size() || value < least) {
         throw Error(Fault::usage,
                     "--" + name + " takes a whole number from " + std::to_string(least) + ", not " + in_quotes(given));
     }
@@ -91,21 +141,25 @@ std::uint64_t Invocation::number(const std::string& name, std::uint64_t otherwis
 
 std::string Invocation::action(const Words& choices) const {
     const Words given = operands();
-    if (given.empty() || !kbuild::has(choices, given.front())) {
-        throw Error(Fault::usage,
-                    "kbuild " + std::string(verb_.name) +
-                        (given.empty() ? " needs an action" : " has no action " + in_quotes(given.front())),
-                    given.empty() ? "the choices are " + join(choices, ", ") : suggest(given.front(), choices));
+    const std::string command = "kbuild " + std::string(verb_.name);
+    if (given.empty()) {
+        throw Error(Fault::usage, command + " needs an action", "the choices are " + join(choices, ", "));
+    }
+    if (!kbuild::has(choices, given.front())) {
+        throw Error(Fault::usage, command + " has no action " + in_quotes(given.front()),
+                    suggest(given.front(), choices));
     }
     return given.front();
 }
 
 const Session& Invocation::session() {
     if (!session_) {
-        Options options{text("profile"), all("set"),
-                        static_cast<unsigned>(std::min<std::uint64_t>(number("jobs", 0, 1), 1024)), has("no-compile")};
-        options.on_event = [this](const Event& event) { show(event); };
-        options.cancel = cancel_;
+        Options options{.profile = text("profile"),
+                        .settings = all("set"),
+                        .jobs = static_cast<unsigned>(std::min(number("jobs", 0, 1), most_jobs)),
+                        .no_compile = has("no-compile"),
+                        .on_event = [this](const Event& event) { show(event); },
+                        .cancel = cancel_};
         self::cancel_on_interrupt(cancel_);
         session_.emplace(std::move(options));
     }
@@ -121,14 +175,14 @@ void Invocation::show(const Event& event) {
     } else if (has("verbose") && event.type != Event::Type::loaded) {
         say(event.type == Event::Type::command ? "+ " + event.text : event.text);
     } else if (event.type == Event::Type::progress && !has("quiet") && self::errors_go_to_terminal()) {
-        std::fprintf(stderr, "\r\033[K%s", shorten(event.text, 72).c_str());
+        std::fprintf(stderr, "%s%s", erase_line, shorten(event.text, progress_width).c_str());
         progress_shown_ = true;
     }
 }
 
 void Invocation::clear_progress() {
     if (std::exchange(progress_shown_, false)) {
-        std::fputs("\r\033[K", stderr);
+        std::fputs(erase_line, stderr);
     }
 }
 
@@ -144,6 +198,8 @@ bool Invocation::sends_file_to_standard_output() const {
     return std::ranges::any_of(std::array{"output", "junit", "html"},
                                [&](const char* option) { return has(option) && is_standard_output(text(option)); });
 }
+
+void Invocation::print_result(std::string_view as_text, std::string_view as_json) { print(json() ? as_json : as_text); }
 
 void Invocation::print(std::string_view text) {
     const std::lock_guard guard(writing_);

@@ -14,6 +14,10 @@ struct Option {
     const char* name;  ///< "output,o" gives --output and -o.
     const char* value; ///< What its value is called, or null for a switch.
     const char* help;
+
+    /// These give the names without their dashes. The short one is empty if there is none.
+    [[nodiscard]] std::string long_name() const;
+    [[nodiscard]] std::string short_name() const;
 };
 
 class Invocation;
@@ -37,9 +41,9 @@ Verb report_verb();
 Verb generate_verb();
 std::vector<Verb> verbs();
 
-/// Those that every verb takes.
+/// The options that every verb takes.
 std::vector<Option> common_options();
-/// Its own, and then those.
+/// The verb's own options, followed by the common ones.
 std::vector<Option> options_of(const Verb& verb);
 
 class Invocation {
@@ -49,15 +53,18 @@ public:
     ~Invocation();
 
     [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
-    [[nodiscard]] Words all(const std::string& name) const { return has(name) ? values_.at(name) : Words{}; }
-    [[nodiscard]] std::string text(const std::string& name) const { return has(name) ? values_.at(name).back() : ""; }
+    /// Every value that the option was given, in order.
+    [[nodiscard]] Words all(const std::string& name) const;
+    /// The last value that the option was given, or an empty string.
+    [[nodiscard]] std::string text(const std::string& name) const;
+    /// Gives `otherwise` if the option is absent. Throws unless its value is a whole number of at least `least`.
     [[nodiscard]] std::uint64_t number(const std::string& name, std::uint64_t otherwise, std::uint64_t least) const;
     [[nodiscard]] Words operands() const { return all("operand"); }
     /// The first operand, which must be one of these.
     [[nodiscard]] std::string action(const Words& choices) const;
 
     [[nodiscard]] bool json() const { return has("json"); }
-    /// Made on first use.
+    /// The Session is made on first use.
     const Session& session();
     [[nodiscard]] const Cancel& cancel() const { return cancel_; }
     /// Whether that Session has had to compile anything, or to wait while another machine did.
@@ -67,6 +74,8 @@ public:
     void say(const std::string& text);
     /// Results, for standard output. Where an option sends a file there, they go to standard error instead.
     void print(std::string_view text);
+    /// Prints `as_json` if --json was given, and `as_text` otherwise.
+    void print_result(std::string_view as_text, std::string_view as_json);
 
 private:
     void show(const Event& event);

@@ -12,9 +12,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// A compiler's output is bytes, and need not be UTF-8.
+/// Invalid UTF-8 is replaced, since a compiler's output may hold any bytes.
 std::string dump(const Json& value, bool one_line = false) {
-    return value.dump(one_line ? -1 : 2, ' ', false, Json::error_handler_t::replace) + "\n";
+    constexpr int no_line_breaks = -1;
+    const int indent = one_line ? no_line_breaks : 2;
+    return value.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 template <class Item, class Convert>
@@ -30,7 +32,7 @@ bool uses_launcher(const std::vector<NodeResult>& results) {
     return !results.empty() && results.front().rank.index >= 0;
 }
 
-void tag(Json& fields, const Rank& rank) {
+void add_rank(Json& fields, const Rank& rank) {
     fields["host"] = rank.host;
     if (rank.index >= 0) {
         fields["rank"] = rank.index;
@@ -43,7 +45,7 @@ Json row_of(const NodeResult& result) {
     const Verdict& one = result.verdict;
     Json fields{{"module", one.module}, {"device", one.device},    {"device_name", one.device_name},
                 {"gpu", result.gpu},    {"driver", result.driver}, {"compiler", one.compiler}};
-    tag(fields, result.rank);
+    add_rank(fields, result.rank);
     return fields;
 }
 
@@ -74,7 +76,7 @@ std::string to_json(const ErrorDetails& error, const Rank* rank) {
             {"file", where.file}, {"line", where.line}, {"column", where.column}, {"text", where.text}};
     }
     if (rank != nullptr) {
-        tag(fields, *rank);
+        add_rank(fields, *rank);
     }
     return dump({{"error", fields}}, rank != nullptr && rank->index >= 0);
 }
@@ -146,15 +148,13 @@ std::string to_json(const std::vector<FleetNode>& nodes) {
     return dump_list("nodes", nodes, [](const FleetNode& one) {
         Json failures = Json::array();
         std::ranges::transform(one.failures, std::back_inserter(failures), verdict_of);
-        return Json{{"host", one.host},
-                    {"status", name_of(one.state)},
-                    {"ranks", one.ranks},
-                    {"gpus", one.gpus},
-                    {"driver", one.driver},
-                    {"compilers", one.compilers},
-                    {"time", one.slowness > 0 ? Json(one.slowness) : Json()},
-                    {"findings", one.findings},
-                    {"failures", failures}};
+        Json slowness; // It stays null if nothing compares.
+        if (one.slowness > 0) {
+            slowness = one.slowness;
+        }
+        return Json{{"host", one.host}, {"status", name_of(one.state)}, {"ranks", one.ranks},
+                    {"gpus", one.gpus}, {"driver", one.driver},         {"compilers", one.compilers},
+                    {"time", slowness}, {"findings", one.findings},     {"failures", failures}};
     });
 }
 

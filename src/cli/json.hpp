@@ -24,7 +24,7 @@ std::string to_json(const CacheUsage& usage);
 std::string to_json(const std::string& bundle, const std::vector<BundledModule>& modules);
 std::string fields_to_json(const std::map<std::string, std::string>& fields);
 
-/// With each stray byte replaced.
+/// Gives the text with each byte that is not valid UTF-8 replaced.
 std::string valid_utf8(const std::string& text);
 
 } // namespace kbuild::cli

@@ -18,33 +18,45 @@ std::string overview(const std::vector<Verb>& verbs) {
            aligned(table) + "\n`kbuild COMMAND --help` says more.\n";
 }
 
+const Verb& verb_named(const std::string& name, const std::vector<Verb>& verbs) {
+    const auto verb = std::ranges::find(verbs, name, &Verb::name);
+    if (verb != verbs.end()) {
+        return *verb;
+    }
+    const std::string problem = "there is no command " + in_quotes(name);
+    if (name.starts_with('-')) {
+        throw Error(Fault::usage, problem, "options come after the command");
+    }
+    Words names;
+    std::ranges::transform(verbs, std::back_inserter(names), &Verb::name);
+    throw Error(Fault::usage, problem, suggest(name, names));
+}
+
 int run(Words arguments) {
     const std::vector<Verb> verbs = cli::verbs();
     if (arguments.size() == 2 && arguments.front() == "help") {
         arguments = {arguments.back(), "--help"};
     }
-    const std::string first = arguments.empty() ? "" : arguments.front();
-    if (first.empty() || first == "--help" || first == "-h" || first == "help") {
-        std::fputs(overview(verbs).c_str(), first.empty() ? stderr : stdout);
-        return first.empty() ? 2 : 0;
+    if (arguments.empty() || arguments.front().empty()) {
+        std::fputs(overview(verbs).c_str(), stderr);
+        return 2;
+    }
+    const std::string first = arguments.front();
+    if (first == "--help" || first == "-h" || first == "help") {
+        std::fputs(overview(verbs).c_str(), stdout);
+        return 0;
     }
     if (first == "--version") {
         std::puts("kbuild " KBUILD_VERSION);
         return 0;
     }
-    const auto verb = std::ranges::find(verbs, first, &Verb::name);
-    if (verb == verbs.end()) {
-        Words names;
-        std::ranges::transform(verbs, std::back_inserter(names), &Verb::name);
-        throw Error(Fault::usage, "there is no command " + in_quotes(first),
-                    first.starts_with('-') ? "options come after the command" : suggest(first, names));
-    }
-    Invocation invocation(*verb, {arguments.begin() + 1, arguments.end()});
+    const Verb& verb = verb_named(first, verbs);
+    Invocation invocation(verb, {arguments.begin() + 1, arguments.end()});
     if (invocation.has("help")) {
-        invocation.print(help_of(*verb));
+        invocation.print(help_of(verb));
         return 0;
     }
-    return verb->run(invocation);
+    return verb.run(invocation);
 }
 
 int report(const Error& error, bool json) {

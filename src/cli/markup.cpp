@@ -12,8 +12,10 @@ std::string escaped(const std::string& text) {
     for (const char letter : valid_utf8(text)) {
         if (has(std::string_view("<>&\"'\n"), letter)) {
             result += "&#" + std::to_string(letter) + ";";
+        } else if (static_cast<unsigned char>(letter) < ' ' && letter != '\t') {
+            result += ' ';
         } else {
-            result += static_cast<unsigned char>(letter) < ' ' && letter != '\t' ? ' ' : letter;
+            result += letter;
         }
     }
     return result;
@@ -53,19 +55,59 @@ pre { margin: 0; padding: .6rem .8rem; background: #8882; border-left: 3px solid
 </style></head><body>
 )";
 
-std::string row_of(const FleetNode& node, const Strings& cells, const std::string& id) {
+std::string node_row(const FleetNode& node, const Strings& cells, const std::string& id) {
+    constexpr std::size_t status_column = 1;
+    const std::size_t findings_column = cells.size() - 1;
     std::string markup;
-    for (const std::string& cell : cells) {
-        Strings parts = &cell == &cells.back() ? node.findings : Strings{cell};
-        std::ranges::transform(parts, parts.begin(), escaped);
-        const std::string text = join(parts, "<br>");
-        // A list may break after a comma, but a version stays with its name.
-        markup += element("td", {},
-                          &cell == &cells[1]       ? element("b", {}, text)
-                          : &cell == &cells.back() ? text
-                                                   : element("span", {}, replace_all(text, ", ", ",</span> <span>")));
+    for (std::size_t column = 0; column < findings_column; ++column) {
+        const std::string text = escaped(cells[column]);
+        if (column == status_column) {
+            markup += element("td", {}, element("b", {}, text));
+        } else {
+            // A list may break after a comma, but a version stays with its name.
+            markup += element("td", {}, element("span", {}, replace_all(text, ", ", ",</span> <span>")));
+        }
     }
+    Strings findings;
+    std::ranges::transform(node.findings, std::back_inserter(findings), escaped);
+    markup += element("td", {}, join(findings, "<br>"));
     return element("tr", {{"id", id}, {"class", name_of(node.state)}}, markup) + "\n";
+}
+
+/// A section with no content is left out, and so is a table with no rows.
+std::string page_section(const char* title, const std::string& markup) {
+    if (markup.empty()) {
+        return "";
+    }
+    return element("h2", {}, title) + markup;
+}
+
+std::string node_table(const std::string& heading, const std::string& rows) {
+    if (rows.empty()) {
+        return "";
+    }
+    return element("div", {{"class", "rows"}}, element("table", {}, element("tr", {}, heading) + rows));
+}
+
+std::string junit_case(const NodeResult& result) {
+    const Verdict& verdict = result.verdict;
+    std::string name = verdict.device;
+    if (!verdict.compiler.empty()) {
+        name += " " + verdict.compiler;
+    }
+    const Attributes message{{"message", headline(verdict.reason)}};
+    std::string content;
+    if (verdict.status == Status::compiled) {
+        name += " (compiled only)";
+    } else if (verdict.status == Status::failed) {
+        content = element("failure", message, escaped(details_of(result)));
+    } else if (verdict.status == Status::skipped) {
+        content = element("skipped", message, "");
+    }
+    const Attributes attributes{{"classname", or_else(verdict.module, "kbuild")},
+                                {"name", or_else(name, "verify")},
+                                {"time", std::to_string(verdict.seconds)}};
+    return element("testcase", attributes, content);
 }
 
 } // namespace
@@ -74,24 +116,15 @@ std::string to_junit(const std::vector<NodeResult>& results) {
     std::string cases = "\n";
     std::map<Status, int> counts;
     for (const NodeResult& result : results) {
-        const Verdict& one = result.verdict;
-        ++counts[one.status];
-        const Attributes message{{"message", lines_of(one.reason + " ").front()}};
-        std::string name = one.device + (one.compiler.empty() ? "" : " " + one.compiler);
-        if (one.status == Status::compiled) {
-            name += " (compiled only)";
-        }
-        cases += element("testcase",
-                         {{"classname", one.module.empty() ? "kbuild" : one.module},
-                          {"name", name.empty() ? "verify" : name},
-                          {"time", std::to_string(one.seconds)}},
-                         one.status == Status::failed    ? element("failure", message, escaped(details_of(result)))
-                         : one.status == Status::skipped ? element("skipped", message, "")
-                                                         : "") +
-                 "\n";
+        ++counts[result.verdict.status];
+        cases += junit_case(result) + "\n";
+    }
+    std::string host;
+    if (!results.empty()) {
+        host = results.front().rank.host;
     }
     const Attributes suite{{"name", "kbuild verify"},
-                           {"hostname", results.empty() ? "" : results.front().rank.host},
+                           {"hostname", host},
                            {"tests", std::to_string(results.size())},
                            {"failures", std::to_string(counts[Status::failed])},
                            {"errors", "0"},
@@ -115,23 +148,20 @@ std::string to_html(const std::vector<FleetNode>& nodes) {
         const std::string id = "n" + std::to_string(index);
         const char* state = name_of(node.state);
         map += element("a", {{"href", "#" + id}, {"class", state}, {"title", node.host + ": " + state}}, "");
-        (node.state == FleetNode::State::passed ? passed : troubled) += row_of(node, table[index + 1], id);
+        const std::string row = node_row(node, table[index + 1], id);
+        if (node.state == FleetNode::State::passed) {
+            passed += row;
+        } else {
+            troubled += row;
+        }
         for (const NodeResult& failure : node.failures) {
             failures +=
                 element("h3", {}, escaped(title_of(failure))) + element("pre", {}, escaped(details_of(failure))) + "\n";
         }
     }
-    const auto section = [](const char* title, const std::string& markup) {
-        return markup.empty() ? "" : element("h2", {}, title) + markup;
-    };
-    const auto listing = [&](const std::string& rows) {
-        return rows.empty()
-                   ? ""
-                   : element("div", {{"class", "rows"}}, element("table", {}, element("tr", {}, heading) + rows));
-    };
     return page_head + element("h1", {}, "kbuild fleet report") + element("p", {}, summary_of(nodes)) +
-           element("nav", {}, map) + section("Needs a look", listing(troubled)) + section("Failures", failures) +
-           section("Passed", listing(passed)) +
+           element("nav", {}, map) + page_section("Needs a look", node_table(heading, troubled)) +
+           page_section("Failures", failures) + page_section("Passed", node_table(heading, passed)) +
            element("p", {{"class", "hint"}}, "Time is that of a node's slowest device, over the fleet's median.") +
            "</body></html>\n";
 }

@@ -6,11 +6,15 @@
 namespace kbuild::cli {
 namespace {
 
+/// Gives the text of a new profile: another tool's settings if there are any to import, or else this machine's.
 std::string first_profile(Invocation& invocation) {
     const Session& session = invocation.session();
-    const std::filesystem::path older = invocation.has("from")        ? std::filesystem::path(invocation.text("from"))
-                                        : invocation.has("no-import") ? std::filesystem::path()
-                                                                      : find_importable(session);
+    std::filesystem::path older;
+    if (invocation.has("from")) {
+        older = invocation.text("from");
+    } else if (!invocation.has("no-import")) {
+        older = find_importable(session);
+    }
     if (older.empty() && !invocation.has("from")) {
         return session.describe_machine();
     }
@@ -22,70 +26,87 @@ std::string first_profile(Invocation& invocation) {
     return imported.text;
 }
 
-int export_to(Invocation& invocation) {
+int run_export(Invocation& invocation) {
     const std::string system = invocation.text("to");
     if (system != "cmake" && system != "meson") {
         throw Error(Fault::usage, "kbuild profile export needs --to cmake or --to meson");
     }
     const std::string text =
         export_profile(invocation.session(), system == "cmake" ? BuildSystem::cmake : BuildSystem::meson);
-    const bool to_file = invocation.has("output") && invocation.text("output") != "-";
-    if (to_file) {
+    const std::string json = fields_to_json({{"text", text}});
+    if (invocation.has("output") && invocation.text("output") != "-") {
         OutputFile(invocation.text("output"), OutputKind::exported_profile).write(text);
+        invocation.print_result("", json);
+    } else {
+        invocation.print_result(text, json);
     }
-    invocation.print(invocation.json() ? fields_to_json({{"text", text}}) : to_file ? "" : text);
     return 0;
 }
 
-int init(Invocation& invocation) {
+int run_init(Invocation& invocation) {
     const Session& session = invocation.session();
-    const Words operands = invocation.operands();
-    const std::string named = operands.size() > 1 ? operands[1] : invocation.text("output");
+    std::string named = invocation.text("output");
+    if (const Words operands = invocation.operands(); operands.size() > 1) {
+        named = operands[1];
+    }
     const std::string text = first_profile(invocation);
     if (named == "-") {
-        invocation.print(invocation.json() ? fields_to_json({{"text", text}}) : text);
+        invocation.print_result(text, fields_to_json({{"text", text}}));
         return 0;
     }
     const std::filesystem::path path =
         named.empty() ? session.default_profile_path() : std::filesystem::absolute(named);
     OutputFile(path.string(), OutputKind::profile).write(text);
-    invocation.print(invocation.json() ? fields_to_json({{"profile", path.string()}, {"text", text}})
-                                       : path.string() + "\n");
+    invocation.print_result(path.string() + "\n", fields_to_json({{"profile", path.string()}, {"text", text}}));
+    return 0;
+}
+
+bool is_bundled(const Location& origin) { return origin.file.starts_with("bundled "); }
+
+/// A line number helps only in a file that the user can open.
+std::string origin_text(const Location& origin) {
+    if (is_bundled(origin) || origin.file == "--set") {
+        return origin.file;
+    }
+    return Location{.file = origin.file, .line = origin.line}.str();
+}
+
+int run_show(Invocation& invocation) {
+    const std::vector<Setting> settings = invocation.session().settings();
+    Table table;
+    for (const Setting& one : settings) {
+        const bool is_bundled_search_list = is_bundled(one.origin) && one.key.starts_with("search.");
+        if (!is_bundled_search_list || invocation.has("verbose")) {
+            table.push_back({one.key + " = " + one.value, "# " + origin_text(one.origin)});
+        }
+    }
+    invocation.print_result(aligned(table), to_json(settings));
     return 0;
 }
 
 int run_profile(Invocation& invocation) {
-    if (const std::string action = invocation.action({"init", "show", "export"}); action != "show") {
-        return action == "init" ? init(invocation) : export_to(invocation);
+    const std::string action = invocation.action({"init", "show", "export"});
+    if (action == "init") {
+        return run_init(invocation);
     }
-    const std::vector<Setting> settings = invocation.session().settings();
-    Table table;
-    for (const Setting& one : settings) {
-        const bool bundled = one.origin.file.starts_with("bundled ");
-        if (!bundled || !one.key.starts_with("search.") || invocation.has("verbose")) {
-            table.push_back(
-                {one.key + " = " + one.value,
-                 "# " + (bundled || one.origin.file == "--set" ? one.origin.file
-                                                               : Location{one.origin.file, one.origin.line}.str())});
-        }
+    if (action == "export") {
+        return run_export(invocation);
     }
-    invocation.print(invocation.json() ? to_json(settings) : aligned(table));
-    return 0;
+    return run_show(invocation);
 }
 
 } // namespace
 
 Verb profile_verb() {
-    return {"profile",
-            "init|show|export",
-            "Writes a profile of this machine, shows the settings in force, or exports them.\n`show` says where each "
-            "came from; with "
-            "-v it adds the bundled search lists.",
-            {{"output,o", "FILE", "where `init` or `export` writes; - is standard output"},
-             {"from", "FILE", "the .theanorc, .pytensorrc or site.cfg that `init` imports"},
-             {"no-import", nullptr, "keep `init` from looking for one"},
-             {"to", "cmake|meson", "`export` a CMake toolchain file, or a Meson machine file"}},
-            run_profile};
+    return {.name = "profile",
+            .operands = "init|show|export",
+            .summary = "Writes a profile of this machine, shows the settings in force, or exports them.\n"
+                       "`show` says where each came from; with -v it adds the bundled search lists.",
+            .options = {{"output,o", "FILE", "where `init` or `export` writes; - is standard output"},
+                        {"from", "FILE", "the .theanorc, .pytensorrc or site.cfg that `init` imports"},
+                        {"no-import", nullptr, "keep `init` from looking for one"},
+                        {"to", "cmake|meson", "`export` a CMake toolchain file, or a Meson machine file"}},
+            .run = run_profile};
 }
 
 } // namespace kbuild::cli

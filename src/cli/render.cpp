@@ -1,11 +1,14 @@
 #include "cli/render.hpp"
 
+#include "cli/terminal.hpp"
+
 #include <array>
 #include <cstdio>
 
 namespace kbuild::cli {
 
 std::string aligned(const Table& table) {
+    constexpr std::size_t gap = 2;
     std::vector<std::size_t> widths;
     for (const auto& row : table) {
         widths.resize(std::max(widths.size(), row.size()));
@@ -16,31 +19,54 @@ std::string aligned(const Table& table) {
     std::string text;
     for (const auto& row : table) {
         for (std::size_t column = 0; column < row.size(); ++column) {
-            text.append(row[column]).append(column + 1 < row.size() ? widths[column] + 2 - row[column].size() : 0, ' ');
+            text += row[column];
+            if (column + 1 < row.size()) {
+                text.append(widths[column] + gap - row[column].size(), ' ');
+            }
         }
         text.erase(text.find_last_not_of(' ') + 1).append("\n");
     }
     return text;
 }
 
+std::string or_else(const std::string& text, const char* otherwise) { return text.empty() ? otherwise : text; }
+
+std::string or_dash(const std::string& cell) { return or_else(cell, "-"); }
+
+std::string headline(const std::string& text) {
+    // The space makes sure that there is a line.
+    return lines_of(text + " ").front();
+}
+
 std::string rounded(double value, int digits) {
     std::array<char, 32> text{};
-    const bool whole = value >= 999.5 && value < 1e6;
-    std::snprintf(text.data(), text.size(), whole ? "%.*f" : "%.*g", whole ? 0 : digits, value);
+    if (value >= 999.5 && value < 1e6) {
+        std::snprintf(text.data(), text.size(), "%.0f", value); // %g would write an exponent.
+    } else {
+        std::snprintf(text.data(), text.size(), "%.*g", digits, value);
+    }
     return text.data();
 }
 
 std::string duration(double seconds) {
-    return seconds >= 1      ? rounded(seconds, 3) + " s"
-           : seconds >= 1e-3 ? rounded(seconds * 1e3, 3) + " ms"
-                             : rounded(seconds * 1e6, 3) + " us";
+    if (seconds >= 1) {
+        return rounded(seconds, 3) + " s";
+    }
+    if (seconds >= 1e-3) {
+        return rounded(seconds * 1e3, 3) + " ms";
+    }
+    return rounded(seconds * 1e6, 3) + " us";
 }
 
 std::string size_text(std::uint64_t bytes) {
     const auto value = static_cast<double>(bytes);
-    return value >= 1e9   ? rounded(value / 1e9, 3) + " GB"
-           : value >= 1e6 ? rounded(value / 1e6, 3) + " MB"
-                          : rounded(value / 1e3, 3) + " KB";
+    if (value >= 1e9) {
+        return rounded(value / 1e9, 3) + " GB";
+    }
+    if (value >= 1e6) {
+        return rounded(value / 1e6, 3) + " MB";
+    }
+    return rounded(value / 1e3, 3) + " KB";
 }
 
 const char* name_of(Status status) {
@@ -58,7 +84,13 @@ const char* name_of(Status status) {
 }
 
 const char* name_of(Finding::State state) {
-    return state == Finding::State::works ? "ok" : state == Finding::State::failed ? "failed" : "absent";
+    if (state == Finding::State::works) {
+        return "ok";
+    }
+    if (state == Finding::State::failed) {
+        return "failed";
+    }
+    return "absent";
 }
 
 } // namespace kbuild::cli

@@ -4,24 +4,53 @@
 namespace kbuild::cli {
 namespace {
 
+constexpr std::uint64_t default_timeout = 60;
+constexpr std::uint64_t default_full_timeout = 600;
+
+Words verdict_row(const Verdict& verdict) {
+    std::string device = verdict.device;
+    if (!verdict.device_name.empty()) {
+        device += " " + verdict.device_name;
+    }
+    std::string cases = "-";
+    std::string error = "-";
+    if (verdict.cases > 0) {
+        cases = std::to_string(verdict.cases);
+        error = rounded(verdict.error, 2);
+    }
+    std::string time = "-";
+    if (verdict.seconds > 0) {
+        time = duration(verdict.seconds);
+    }
+    std::string status = name_of(verdict.status);
+    if (verdict.status == Status::skipped) {
+        status += ": " + verdict.reason;
+    }
+    return {verdict.module, device, or_dash(verdict.compiler), cases, error, time, status};
+}
+
+std::string failure_text(const NodeResult& result) {
+    const Verdict& verdict = result.verdict;
+    std::string text = verdict.module + " failed on " + verdict.device;
+    if (!verdict.failed_case.empty()) {
+        text += ", in case " + in_quotes(verdict.failed_case);
+    }
+    text += ":\n  " + replace_all(verdict.reason, "\n", "\n  ") + "\n";
+    if (!result.repeat.empty()) {
+        text += "  repeat: " + result.repeat + "\n";
+    }
+    return text;
+}
+
 std::string verdicts_text(const std::vector<NodeResult>& results, Status goal) {
     Table table{{"module", "device", "compiler", "cases", "error", "time", "status"}};
     std::map<Status, int> counts;
     std::string failures;
     for (const NodeResult& result : results) {
-        const Verdict& one = result.verdict;
-        const bool ran = one.cases > 0;
-        const bool skipped = one.status == Status::skipped;
-        ++counts[one.status];
-        table.push_back({one.module, one.device + (one.device_name.empty() ? "" : " " + one.device_name),
-                         one.compiler.empty() ? "-" : one.compiler, ran ? std::to_string(one.cases) : "-",
-                         ran ? rounded(one.error, 2) : "-", one.seconds > 0 ? duration(one.seconds) : "-",
-                         name_of(one.status) + (skipped ? ": " + one.reason : "")});
-        if (one.status == Status::failed) {
-            failures += "\n" + one.module + " failed on " + one.device +
-                        (one.failed_case.empty() ? "" : ", in case " + in_quotes(one.failed_case)) + ":\n  " +
-                        replace_all(one.reason, "\n", "\n  ") + "\n" +
-                        (result.repeat.empty() ? "" : "  repeat: " + result.repeat + "\n");
+        ++counts[result.verdict.status];
+        table.push_back(verdict_row(result.verdict));
+        if (result.verdict.status == Status::failed) {
+            failures += "\n" + failure_text(result);
         }
     }
     return aligned(table) + failures + "\n" + std::to_string(counts[goal]) + " " + name_of(goal) + ", " +
@@ -30,11 +59,15 @@ std::string verdicts_text(const std::vector<NodeResult>& results, Status goal) {
 }
 
 int run_verify(Invocation& invocation) {
-    VerifyOptions options{invocation.text("device"), invocation.has("full"), invocation.has("all-compilers")};
+    VerifyOptions options{.device = invocation.text("device"),
+                          .full = invocation.has("full"),
+                          .all_compilers = invocation.has("all-compilers")};
     options.seed = invocation.number("seed", options.seed, 0);
     options.compile_only = invocation.has("compile-only");
     options.only_case = invocation.text("case");
-    options.time_limit = static_cast<double>(invocation.number("timeout", options.full ? 600 : 60, 1));
+    const std::uint64_t timeout = options.full ? default_full_timeout : default_timeout;
+    options.time_limit = static_cast<double>(invocation.number("timeout", timeout, 1));
+    // On a terminal the line of progress already shows that something is happening.
     if (!self::errors_go_to_terminal() || invocation.has("output")) {
         options.on_verdict = [&](const Verdict& one) {
             invocation.say(one.module + " on " + one.device + ": " + name_of(one.status));
@@ -47,10 +80,11 @@ int run_verify(Invocation& invocation) {
 } // namespace
 
 Verb verify_verb() {
-    return {"verify", "[MODULE...]",
-            "Builds modules, loads them and checks their results.\nThe default is the bundled rng, reduce and conv, on "
-            "the CPU and on every GPU.",
-            with_fleet_options(
+    return {.name = "verify",
+            .operands = "[MODULE...]",
+            .summary = "Builds modules, loads them and checks their results.\n"
+                       "The default is the bundled rng, reduce and conv, on the CPU and on every GPU.",
+            .options = with_fleet_options(
                 {{"device", "cpu|cuda|cuda:N", "check on this device alone, and fail without it"},
                  {"full", nullptr, "add every variant, and the huge sizes"},
                  {"all-compilers", nullptr, "check under every working compiler"},
@@ -60,7 +94,7 @@ Verb verify_verb() {
                  {"timeout", "SECONDS", "the limit for each case (default 60; 600 with --full)"},
                  {"no-compile", nullptr, "fail unless the cache or a bundle holds each module"},
                  {"junit", "FILE", "also write the results there as JUnit XML"}}),
-            run_verify};
+            .run = run_verify};
 }
 
 } // namespace kbuild::cli
