@@ -1,0 +1,32 @@
+#include "toolchains/nvidia/nvrtc.hpp"
+
+#include <doctest/doctest.h>
+
+namespace kbuild::test {
+namespace {
+
+using Lines = std::vector<Strings>;
+using nvrtc::tokens_by_line;
+
+TEST_CASE("nvrtc tokens: comments and empty lines are dropped, and continued lines are joined") {
+    CHECK(tokens_by_line("a // b\n\n/* c\n */ d\n") == Lines{{"a"}, {"d"}});
+    CHECK(tokens_by_line("#def\\\nine A \\\r\n 1 /* x\n */ 2") == Lines{{"#", "define", "A", "1", "2"}});
+    CHECK(tokens_by_line("/* left open").empty());
+}
+
+TEST_CASE("nvrtc tokens: a number holds its separators and its exponent") {
+    CHECK(tokens_by_line("1'000+1.5e-3f-.5+0x1p+2") == Lines{{"1'000", "+", "1.5e-3f", "-", ".5", "+", "0x1p+2"}});
+}
+
+TEST_CASE("nvrtc tokens: a literal holds its prefix, and whatever is inside it") {
+    CHECK(tokens_by_line(R"(u8"a\"//" '\'' x"y")") == Lines{{R"(u8"a\"//")", R"('\'')", "x", R"("y")"}});
+    CHECK(tokens_by_line("R\"x(a)\"\n#if)x\" b") == Lines{{"R\"x(a)\"\n#if)x\"", "b"}});
+    CHECK(tokens_by_line("#error don't\nnext") == Lines{{"#", "error", "don", "'t"}, {"next"}});
+}
+
+TEST_CASE("nvrtc tokens: the operators that the survey looks for are whole") {
+    CHECK(tokens_by_line("a&&!b||c==d::e") == Lines{{"a", "&&", "!", "b", "||", "c", "==", "d", "::", "e"}});
+}
+
+} // namespace
+} // namespace kbuild::test
