@@ -42,6 +42,8 @@ const char* name_of(FleetNode::State state);
 std::string summary_of(const std::vector<FleetNode>& nodes);
 /// A heading, and a row for each node.
 Table table_of(const std::vector<FleetNode>& nodes);
+/// Such as "rng failed on cpu".
+std::string what_failed(const NodeResult& failure);
 /// Which check failed, where, and under which compiler.
 std::string title_of(const NodeResult& failure);
 /// Its case, its reason and the command that repeats it.

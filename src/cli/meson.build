@@ -6,6 +6,7 @@ command_sources = files(
   'doctor.cpp',
   'flags.cpp',
   'fleet.cpp',
+  'fleet_text.cpp',
   'generate.cpp',
   'inputs.cpp',
   'invocation.cpp',
