@@ -50,7 +50,10 @@ std::optional<std::string> Seal::open(std::string_view sealed, std::string_view 
                          crypto_aead_xchacha20poly1305_ietf_decrypt(
                              out(bytes), nullptr, nullptr, in(sealed) + nonce_size, sealed.size() - nonce_size,
                              in(label), label.size(), in(sealed), in(sealing_key_)) == 0;
-    return genuine ? std::optional(std::move(bytes)) : std::nullopt;
+    if (!genuine) {
+        return std::nullopt;
+    }
+    return bytes;
 }
 
 } // namespace kbuild

@@ -8,11 +8,14 @@ namespace {
 /// The source line with carets under the place. A long line is cut to a window around it.
 std::string excerpt(const Location& location) {
     constexpr std::size_t window = 110;
+    constexpr std::size_t least_after = 20;
+    constexpr std::size_t kept_before = 40;
+    const std::string ellipsis = "...";
     std::string text = replace_all(location.text, "\t", " ");
-    std::size_t column = location.column > 0 ? location.column - 1 : 0;
-    if (column > window - 20 && column <= text.size()) {
-        text = "..." + text.substr(column - 40);
-        column = 43;
+    std::size_t column = std::max(location.column, 1U) - 1;
+    if (column > window - least_after && column <= text.size()) {
+        text = ellipsis + text.substr(column - kept_before);
+        column = ellipsis.size() + kept_before;
     }
     const std::string number = std::to_string(location.line);
     std::string result = "\n " + number + " | " + shorten(text, window);
@@ -37,17 +40,21 @@ std::string render(const ErrorDetails& details) {
     if (!details.help.empty()) {
         text += "\n help: " + details.help;
     }
-    return details.log.empty() ? text : text + "\n log: " + details.log;
+    if (!details.log.empty()) {
+        text += "\n log: " + details.log;
+    }
+    return text;
 }
 
 } // namespace
 
 std::string Location::str() const {
-    std::string text = file;
-    for (const unsigned number : {line, line > 0 ? column : 0}) {
-        if (number > 0) {
-            text.append(":").append(std::to_string(number));
-        }
+    if (line == 0) {
+        return file;
+    }
+    std::string text = file + ":" + std::to_string(line);
+    if (column > 0) {
+        text += ":" + std::to_string(column);
     }
     return text;
 }
@@ -55,6 +62,7 @@ std::string Location::str() const {
 Error::Error(ErrorDetails details) : std::runtime_error(render(details)), details_(std::move(details)) {}
 
 Error::Error(Fault fault, std::string message, std::string help, Location location)
-    : Error(ErrorDetails{fault, std::move(message), std::move(help), std::move(location)}) {}
+    : Error(ErrorDetails{
+          .fault = fault, .message = std::move(message), .help = std::move(help), .location = std::move(location)}) {}
 
 } // namespace kbuild

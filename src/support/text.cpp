@@ -24,8 +24,10 @@ Strings lines_of(std::string_view text) { return split(text, "\r\n"); }
 
 std::string join(const Strings& pieces, std::string_view separator) {
     std::string text;
+    std::string_view before_next;
     for (const std::string& piece : pieces) {
-        text.append(&piece == pieces.data() ? "" : separator).append(piece);
+        text.append(before_next).append(piece);
+        before_next = separator;
     }
     return text;
 }
@@ -46,6 +48,18 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
     return text.replace(0, done, result);
 }
 
+std::optional<std::string_view> text_after(std::string_view text, std::string_view marker) {
+    const std::size_t at = text.find(marker);
+    if (at == std::string_view::npos) {
+        return std::nullopt;
+    }
+    return text.substr(at + marker.size());
+}
+
+std::string_view text_before(std::string_view text, std::string_view marker) {
+    return text.substr(0, text.find(marker));
+}
+
 std::optional<std::string> line_after(std::string_view text, std::string_view prefix) {
     for (std::size_t at = text.find(prefix); at != std::string_view::npos; at = text.find(prefix, at + 1)) {
         if (at == 0 || text[at - 1] == '\n') {
@@ -60,7 +74,9 @@ std::string shorten(std::string_view text, std::size_t width) {
     if (text.size() <= width) {
         return std::string(text);
     }
-    while (width > 0 && (static_cast<unsigned char>(text[width]) & 0xC0U) == 0x80U) {
+    // In UTF-8, each byte of a character but its first starts with the bits 10.
+    const auto continues_character = [](unsigned char byte) { return (byte & 0xC0U) == 0x80U; };
+    while (width > 0 && continues_character(text[width])) {
         --width;
     }
     return std::string(text.substr(0, width)) + "...";
@@ -71,7 +87,9 @@ std::string in_quotes(std::string_view text) { return std::string(1, '"').append
 std::string upper(std::string_view text) {
     std::string result(text);
     for (char& c : result) {
-        c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+        if (c >= 'a' && c <= 'z') {
+            c = static_cast<char>(c - 'a' + 'A');
+        }
     }
     return result;
 }
@@ -87,8 +105,9 @@ long long leading_number(std::string_view text) {
 }
 
 void append_new(Strings& to, const Strings& more) {
-    // An index pays only where it is asked several times.
-    if (more.size() < 8) {
+    // For a few items, searching the list is quicker than building an index of it.
+    constexpr std::size_t few = 8;
+    if (more.size() < few) {
         for (const std::string& item : more) {
             if (!has(to, item)) {
                 to.push_back(item);
@@ -104,6 +123,22 @@ void append_new(Strings& to, const Strings& more) {
     }
 }
 
+namespace {
+
+/// Says whether a backslash escapes the character after it. `quote` is the quote that is open, or 0.
+bool is_escapable(char next, char quote) {
+    if (quote == '\'') {
+        return false;
+    }
+    if (quote == '"') {
+        return has(std::string_view("\"\\$`"), next);
+    }
+    // A backslash before a letter or a digit stays, so that Windows paths survive.
+    return !is_word_letter(next);
+}
+
+} // namespace
+
 std::optional<Strings> split_words(std::string_view text) {
     Strings words;
     bool in_word = false;
@@ -118,11 +153,9 @@ std::optional<Strings> split_words(std::string_view text) {
             words.emplace_back();
             in_word = true;
         }
-        // A backslash before a letter or a digit stays, so that Windows paths survive.
-        const char next = at + 1 < text.size() ? text[at + 1] : 'a';
-        const bool escapes = quote == '"' ? has(std::string_view("\"\\$`"), next) : !is_word_letter(next);
-        if (c == '\\' && quote != '\'' && escapes) {
-            words.back() += text[++at];
+        if (c == '\\' && at + 1 < text.size() && is_escapable(text[at + 1], quote)) {
+            ++at;
+            words.back() += text[at];
         } else if (c == quote) {
             quote = 0;
         } else if (quote == 0 && (c == '"' || c == '\'')) {
@@ -131,20 +164,29 @@ std::optional<Strings> split_words(std::string_view text) {
             words.back() += c;
         }
     }
-    return quote == 0 ? std::optional(words) : std::nullopt;
+    if (quote != 0) {
+        return std::nullopt;
+    }
+    return words;
 }
 
 std::string to_shell(const Strings& words) {
     Strings quoted;
     for (const std::string& word : words) {
-        const bool plain = !word.empty() && is_plain(word, "./-+=,:@%");
-        quoted.push_back(plain ? word : "'" + replace_all(word, "'", "'\\''") + "'");
+        if (!word.empty() && is_plain(word, "./-+=,:@%")) {
+            quoted.push_back(word);
+        } else {
+            quoted.push_back("'" + replace_all(word, "'", "'\\''") + "'");
+        }
     }
     return join(quoted, " ");
 }
 
 std::string to_shell(const Command& command) {
-    std::string text = command.folder.empty() ? "" : "cd " + to_shell(Strings{command.folder}) + " && ";
+    std::string text;
+    if (!command.folder.empty()) {
+        text = "cd " + to_shell(Strings{command.folder}) + " && ";
+    }
     for (const auto& [name, value] : command.environment) {
         text += name + "=" + to_shell(Strings{value}) + " ";
     }
@@ -209,10 +251,12 @@ bool is_absolute(std::string_view path) {
 }
 
 bool is_tidy_relative(std::string_view path) {
+    constexpr std::size_t longest_name = 200;
     const Strings parts = split(path, "/\\");
     return !parts.empty() && !is_absolute(path) && !path.ends_with('/') && !has(path, '\0') &&
-           std::ranges::all_of(
-               parts, [](const std::string& part) { return part != ".." && part != "." && part.size() <= 200; });
+           std::ranges::all_of(parts, [](const std::string& part) {
+               return part != ".." && part != "." && part.size() <= longest_name;
+           });
 }
 
 namespace {
@@ -230,7 +274,10 @@ bool ends_in_separator(std::string_view path) { return !path.empty() && has(slas
 bool has_drive(std::string_view path) { return windows_paths && path.size() >= 2 && path[1] == ':'; }
 
 bool same_path(std::string_view left, std::string_view right) {
-    return windows_paths ? replace_all(upper(left), "\\", "/") == replace_all(upper(right), "\\", "/") : left == right;
+    if (windows_paths) {
+        return replace_all(upper(left), "\\", "/") == replace_all(upper(right), "\\", "/");
+    }
+    return left == right;
 }
 
 } // namespace
@@ -239,16 +286,26 @@ std::string path_in(std::string_view folder, std::string_view name) {
     if (folder.empty() || is_absolute(name)) {
         return std::string(name);
     }
-    return std::string(folder).append(ends_in_separator(folder) || name.empty() ? "" : "/").append(name);
+    std::string path(folder);
+    if (!ends_in_separator(folder) && !name.empty()) {
+        path += '/';
+    }
+    path += name;
+    return path;
 }
 
 std::string parent_of(std::string_view path) {
-    if (has_drive(path) && path.size() <= 3) {
+    constexpr std::size_t drive_root_size = std::string_view("C:/").size();
+    if (has_drive(path) && path.size() <= drive_root_size) {
         return "/";
     }
     const std::size_t slash = path.find_last_of(slashes);
-    const std::size_t root = has_drive(path) ? 3 : 1;
-    return slash == std::string_view::npos ? "" : std::string(path.substr(0, std::max(slash, root)));
+    if (slash == std::string_view::npos) {
+        return "";
+    }
+    // A root keeps its slash.
+    const std::size_t root_size = has_drive(path) ? drive_root_size : 1;
+    return std::string(path.substr(0, std::max(slash, root_size)));
 }
 
 std::string name_of(std::string_view path) { return std::string(path.substr(path.find_last_of(slashes) + 1)); }

@@ -12,12 +12,19 @@ namespace kbuild {
 
 using Strings = std::vector<std::string>;
 
+/// Some programs write these bytes at the start of a file in UTF-8.
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 /// Empty pieces are dropped.
 Strings split(std::string_view text, std::string_view separators);
 Strings lines_of(std::string_view text);
 std::string join(const Strings& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+/// Gives what follows the first `marker`, or nothing if there is none.
+std::optional<std::string_view> text_after(std::string_view text, std::string_view marker);
+/// Gives what comes before the first `marker`, or the whole text if there is none.
+std::string_view text_before(std::string_view text, std::string_view marker);
 /// The rest of the first line that starts with `prefix`.
 std::optional<std::string> line_after(std::string_view text, std::string_view prefix);
 /// At most about `width` bytes, cut between characters.
