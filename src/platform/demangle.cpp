@@ -7,9 +7,16 @@
 namespace kbuild {
 
 std::string demangle(const std::string& symbol) {
-    const std::unique_ptr<char, void (*)(void*)> name(
-        symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, std::free);
-    return name ? name.get() : symbol;
+    // The demangler would read a plain name such as "f" as the type float.
+    if (!symbol.starts_with("_Z")) {
+        return symbol;
+    }
+    const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                      std::free);
+    if (!name) {
+        return symbol;
+    }
+    return name.get();
 }
 
 } // namespace kbuild

@@ -39,7 +39,9 @@ inline bool write_all(int file, std::string_view bytes) {
         if (count < 0 && errno != EINTR) {
             return false;
         }
-        bytes.remove_prefix(count < 0 ? 0 : static_cast<std::size_t>(count));
+        if (count > 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+        }
     }
     return true;
 }

@@ -12,10 +12,11 @@
 namespace kbuild {
 
 void fail_to(const std::string& action, const std::string& path, const SystemFault& fault) {
-    throw Error(Fault::failure, "cannot " + action + " " + path + ": " + fault.text,
-                fault.disk_is_full
-                    ? "free some space in " + parent_of(path) + ", or place the cache elsewhere with KBUILD_CACHE_DIR"
-                    : "");
+    std::string help;
+    if (fault.disk_is_full) {
+        help = "free some space in " + parent_of(path) + ", or place the cache elsewhere with KBUILD_CACHE_DIR";
+    }
+    throw Error(Fault::failure, "cannot " + action + " " + path + ": " + fault.text, help);
 }
 
 Time now() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
@@ -23,15 +24,17 @@ Time now() { return std::chrono::nanoseconds(std::chrono::system_clock::now().ti
 Time write_fence(const std::string& scratch_folder) {
     // File times come from a clock that lags the real one by up to a tick, so ask the file system until it moves.
     // Linux 6.13 and later move it as soon as a stamp has been looked at.
+    constexpr Time patience = 20 * millisecond;
+    constexpr Time most_clock_skew = 40 * millisecond;
     const Time start = now();
     const auto stamp_now = [&] {
         touch(scratch_folder);
         return stamp_of(scratch_folder).changed;
     };
     const Time first = stamp_now();
-    while (now() - start < 20 * millisecond) {
+    while (now() - start < patience) {
         const Time later = stamp_now();
-        if (later > first && std::abs(later - start) < 40 * millisecond) {
+        if (later > first && std::abs(later - start) < most_clock_skew) {
             return later;
         }
         std::this_thread::sleep_for(std::chrono::microseconds(200));
@@ -48,7 +51,10 @@ std::string read_file(const std::string& path) {
 }
 
 std::string absolute_path(const std::string& path) {
-    return is_absolute(path) ? path : path_in(working_folder(), path);
+    if (is_absolute(path)) {
+        return path;
+    }
+    return path_in(working_folder(), path);
 }
 
 std::string random_name() {

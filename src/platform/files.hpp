@@ -30,7 +30,10 @@ struct Stamp {
     [[nodiscard]] bool is_file() const { return type == Type::file; }
     [[nodiscard]] bool is_folder() const { return type == Type::folder; }
     /// How far apart two writes must be to get different stamps.
-    [[nodiscard]] Time resolution() const { return changed % second == 0 ? 2 * second : 20 * millisecond; }
+    [[nodiscard]] Time resolution() const {
+        const bool counts_whole_seconds = changed % second == 0;
+        return counts_whole_seconds ? 2 * second : 20 * millisecond;
+    }
     /// Whether any write after `moment` is sure to change it.
     [[nodiscard]] bool settled_by(Time moment) const { return changed + resolution() < moment; }
 

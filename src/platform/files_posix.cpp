@@ -16,6 +16,19 @@
 namespace kbuild {
 namespace {
 
+Stamp::Type stamp_type_of(mode_t mode) {
+    if (S_ISREG(mode)) {
+        return Stamp::Type::file;
+    }
+    if (S_ISDIR(mode)) {
+        return Stamp::Type::folder;
+    }
+    if (S_ISLNK(mode)) {
+        return Stamp::Type::link;
+    }
+    return Stamp::Type::other;
+}
+
 Stamp stamp_from(const struct stat& status) {
 #ifdef __APPLE__
     const timespec modified = status.st_mtimespec;
@@ -24,21 +37,24 @@ Stamp stamp_from(const struct stat& status) {
     const timespec modified = status.st_mtim;
     const timespec changed = status.st_ctim;
 #endif
-    const Stamp::Type type = S_ISREG(status.st_mode)   ? Stamp::Type::file
-                             : S_ISDIR(status.st_mode) ? Stamp::Type::folder
-                             : S_ISLNK(status.st_mode) ? Stamp::Type::link
-                                                       : Stamp::Type::other;
-    // Unsigned, so that a nonsensical date wraps instead of overflowing.
+    // The sum is unsigned, so that a nonsensical date wraps instead of overflowing.
     const auto time = [](timespec at) {
         return static_cast<Time>(static_cast<std::uint64_t>(at.tv_sec) * second +
                                  static_cast<std::uint64_t>(at.tv_nsec));
     };
-    return {type, static_cast<std::uint64_t>(status.st_size), status.st_ino, time(modified), time(changed)};
+    return {.type = stamp_type_of(status.st_mode),
+            .size = static_cast<std::uint64_t>(status.st_size),
+            .inode = status.st_ino,
+            .modified = time(modified),
+            .changed = time(changed)};
 }
 
 Stamp stamp_of(const Descriptor& file) {
     struct stat status{};
-    return fstat(file.get(), &status) == 0 ? stamp_from(status) : Stamp{};
+    if (fstat(file.get(), &status) != 0) {
+        return {};
+    }
+    return stamp_from(status);
 }
 
 /// Opening a named pipe must not wait for a writer.
@@ -81,7 +97,10 @@ bool fill_with_entropy(void* bytes, std::size_t count) { return getentropy(bytes
 
 Stamp stamp_of(const std::string& path) {
     struct stat status{};
-    return stat(path.c_str(), &status) == 0 ? stamp_from(status) : Stamp{};
+    if (stat(path.c_str(), &status) != 0) {
+        return {};
+    }
+    return stamp_from(status);
 }
 
 Stamp Stamper::operator()(const std::string& path) {
@@ -91,8 +110,10 @@ Stamp Stamper::operator()(const std::string& path) {
         handle_.reset();
         uses_ = 0;
     }
-    // Opening a folder costs as much as several walks to it.
-    if (++uses_ == 3) {
+    // Opening a folder costs as much as several walks to it, so that waits until it has been used a few times.
+    constexpr int uses_before_opening = 3;
+    ++uses_;
+    if (uses_ == uses_before_opening) {
         handle_ =
             std::make_shared<Descriptor>(open(path_in(root_, folder_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     }
@@ -101,12 +122,18 @@ Stamp Stamper::operator()(const std::string& path) {
         return stamp_of(path_in(root_, path));
     }
     struct stat status{};
-    return fstatat(folder->get(), path.c_str() + name, &status, 0) == 0 ? stamp_from(status) : Stamp{};
+    if (fstatat(folder->get(), path.c_str() + name, &status, 0) != 0) {
+        return {};
+    }
+    return stamp_from(status);
 }
 
 Stamp own_stamp_of(const std::string& path) {
     struct stat status{};
-    return lstat(path.c_str(), &status) == 0 ? stamp_from(status) : Stamp{};
+    if (lstat(path.c_str(), &status) != 0) {
+        return {};
+    }
+    return stamp_from(status);
 }
 
 std::optional<std::string> try_read(const std::string& path) {
@@ -120,7 +147,11 @@ std::optional<std::string> try_read(const std::string& path) {
         return std::nullopt;
     }
     // Files under /proc and /sys state no size.
-    return read_from(file.get(), stamp.size > 0 ? stamp.size : 16384);
+    constexpr std::size_t limit_without_size = 16384;
+    if (stamp.size == 0) {
+        return read_from(file.get(), limit_without_size);
+    }
+    return read_from(file.get(), stamp.size);
 }
 
 std::string read_start(const std::string& path, std::size_t bytes) {
@@ -132,7 +163,8 @@ void read_in_pieces(const std::string& path, const std::function<void(std::strin
     if (!file) {
         fail_to("read", path);
     }
-    std::string piece(std::clamp<std::size_t>(stamp_of(file).size, 1, 1U << 17U), '\0');
+    constexpr std::size_t largest_piece = 1U << 17U;
+    std::string piece(std::clamp<std::size_t>(stamp_of(file).size, 1, largest_piece), '\0');
     while (const ssize_t count = read(file.get(), piece.data(), piece.size())) {
         if (count > 0) {
             take({piece.data(), static_cast<std::size_t>(count)});
@@ -159,7 +191,10 @@ void replace_file(const std::string& path, std::string_view bytes, bool executab
 
 std::uint64_t grow_file(const std::string& path, std::uint64_t bytes, bool shared) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, file_mode(shared)));
-    return file && write_all(file.get(), std::string(bytes, '.')) ? stamp_of(file).size : 0;
+    if (!file || !write_all(file.get(), std::string(bytes, '.'))) {
+        return 0;
+    }
+    return stamp_of(file).size;
 }
 
 void make_link(const std::string& path, const std::string& target) {
@@ -191,7 +226,9 @@ bool make_private_folder(const std::string& path) {
 bool publish_file(const std::string& from, const std::string& to) {
     struct stat status{};
     stat(from.c_str(), &status);
-    chmod(from.c_str(), (status.st_mode & 0444U) | ((status.st_mode & 0444U) >> 2U));
+    // Whoever may read the file may also run it, and nobody may write it.
+    const mode_t readers = status.st_mode & 0444U;
+    chmod(from.c_str(), readers | (readers >> 2U));
     if (link(from.c_str(), to.c_str()) == 0) {
         remove_file(from);
         return true;
@@ -240,7 +277,10 @@ bool matches_pattern(const std::string& pattern, const std::string& name) {
 
 std::string real_path(const std::string& path) {
     const std::unique_ptr<char, void (*)(void*)> resolved(realpath(path.c_str(), nullptr), std::free);
-    return resolved ? resolved.get() : path;
+    if (!resolved) {
+        return path;
+    }
+    return resolved.get();
 }
 
 std::string working_folder() {

@@ -23,14 +23,23 @@ Stamp stamp_of(const Handle& file) {
     const auto time = [](LARGE_INTEGER at) {
         return static_cast<Time>((static_cast<std::uint64_t>(at.QuadPart) - 116'444'736'000'000'000U) * 100);
     };
-    const bool folder = (facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0;
-    return {folder ? Stamp::Type::folder : Stamp::Type::file, both(facts.nFileSizeHigh, facts.nFileSizeLow),
-            both(facts.nFileIndexHigh, facts.nFileIndexLow), time(times.LastWriteTime),
-            time(times.ChangeTime.QuadPart == 0 ? times.LastWriteTime : times.ChangeTime)}; // FAT has no such time.
+    Stamp stamp{.type = Stamp::Type::file,
+                .size = both(facts.nFileSizeHigh, facts.nFileSizeLow),
+                .inode = both(facts.nFileIndexHigh, facts.nFileIndexLow),
+                .modified = time(times.LastWriteTime),
+                .changed = time(times.ChangeTime)};
+    if ((facts.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY) != 0) {
+        stamp.type = Stamp::Type::folder;
+    }
+    if (times.ChangeTime.QuadPart == 0) {
+        stamp.changed = stamp.modified; // FAT keeps no time of change.
+    }
+    return stamp;
 }
 
 bool read_from(HANDLE file, std::uint64_t limit, const std::function<void(std::string_view)>& take) {
-    std::string piece(std::clamp<std::size_t>(limit, 1, 1U << 17U), '\0');
+    constexpr std::size_t largest_piece = 1U << 17U;
+    std::string piece(std::clamp<std::size_t>(limit, 1, largest_piece), '\0');
     for (DWORD count = 1; limit > 0 && count > 0; limit -= count) {
         if (ReadFile(file, piece.data(), static_cast<DWORD>(std::min(limit, piece.size())), &count, nullptr) == 0) {
             return false;
@@ -42,8 +51,10 @@ bool read_from(HANDLE file, std::uint64_t limit, const std::function<void(std::s
 
 std::optional<std::string> read_from(HANDLE file, std::uint64_t limit) {
     std::string bytes;
-    return read_from(file, limit, [&](std::string_view piece) { bytes += piece; }) ? std::optional(std::move(bytes))
-                                                                                   : std::nullopt;
+    if (!read_from(file, limit, [&](std::string_view piece) { bytes += piece; })) {
+        return std::nullopt;
+    }
+    return bytes;
 }
 
 bool write_new(const std::string& path, std::string_view bytes) {
@@ -53,8 +64,10 @@ bool write_new(const std::string& path, std::string_view bytes) {
 
 /// A virus scanner or an indexer may hold a new file for a moment.
 bool move_patiently(const std::string& from, const std::string& to, DWORD flags) {
+    constexpr DWORD longest_pause = 128; // In milliseconds.
     for (DWORD pause = 1; MoveFileExW(system_path(from).c_str(), system_path(to).c_str(), flags) == 0; pause *= 2) {
-        if (pause > 128 || (GetLastError() != ERROR_SHARING_VIOLATION && GetLastError() != ERROR_ACCESS_DENIED)) {
+        if (pause > longest_pause ||
+            (GetLastError() != ERROR_SHARING_VIOLATION && GetLastError() != ERROR_ACCESS_DENIED)) {
             return false;
         }
         Sleep(pause);
@@ -82,9 +95,11 @@ bool matches_rest(std::string_view pattern, std::string_view name) {
     if (pattern.empty() || name.empty()) {
         return pattern.empty() && name.empty();
     }
-    const bool digit = pattern.starts_with("[0-9]");
-    return (digit ? is_digit(name.front()) : pattern.front() == name.front()) &&
-           matches_rest(pattern.substr(digit ? 5 : 1), name.substr(1));
+    constexpr std::string_view any_digit = "[0-9]";
+    if (pattern.starts_with(any_digit)) {
+        return is_digit(name.front()) && matches_rest(pattern.substr(any_digit.size()), name.substr(1));
+    }
+    return pattern.front() == name.front() && matches_rest(pattern.substr(1), name.substr(1));
 }
 
 HANDLE handle_of(std::intptr_t number) { return reinterpret_cast<HANDLE>(number); }
@@ -126,7 +141,10 @@ Stamp own_stamp_of(const std::string& path) {
 
 std::optional<std::string> try_read(const std::string& path) {
     const Handle file = open_path(path, GENERIC_READ);
-    return file ? read_from(file.get(), stamp_of(file).size) : std::nullopt;
+    if (!file) {
+        return std::nullopt;
+    }
+    return read_from(file.get(), stamp_of(file).size);
 }
 
 std::string read_start(const std::string& path, std::size_t bytes) {
@@ -154,7 +172,11 @@ void replace_file(const std::string& path, std::string_view bytes, bool executab
         remove_file(draft);
         fail_to("write", path, fault);
     }
-    for (const std::string& name : executable ? list_folder(folder) : Strings{}) {
+    if (!executable) {
+        return;
+    }
+    // DLLs that were retired earlier may have been unloaded by now.
+    for (const std::string& name : list_folder(folder)) {
         if (name.starts_with(retired_prefix)) {
             remove_file(path_in(folder, name));
         }
@@ -163,7 +185,10 @@ void replace_file(const std::string& path, std::string_view bytes, bool executab
 
 std::uint64_t grow_file(const std::string& path, std::uint64_t bytes, bool /*shared*/) {
     const Handle file = open_path(path, FILE_APPEND_DATA | FILE_READ_ATTRIBUTES, OPEN_ALWAYS);
-    return file && write_all(file.get(), std::string(bytes, '.')) ? stamp_of(file).size : 0;
+    if (!file || !write_all(file.get(), std::string(bytes, '.'))) {
+        return 0;
+    }
+    return stamp_of(file).size;
 }
 
 void make_link(const std::string& path, const std::string& target) {
@@ -207,7 +232,10 @@ bool publish_file(const std::string& from, const std::string& to) {
 }
 
 bool move_file(const std::string& from, const std::string& to) {
-    return move_patiently(from, to, stamp_of(from).is_folder() ? 0 : MOVEFILE_REPLACE_EXISTING);
+    if (stamp_of(from).is_folder()) {
+        return move_patiently(from, to, 0);
+    }
+    return move_patiently(from, to, MOVEFILE_REPLACE_EXISTING);
 }
 
 void remove_file(const std::string& path) noexcept { DeleteFileW(system_path(path).c_str()); }
@@ -215,8 +243,10 @@ void remove_file(const std::string& path) noexcept { DeleteFileW(system_path(pat
 void remove_if_empty(const std::string& folder) noexcept { RemoveDirectoryW(system_path(folder).c_str()); }
 
 void remove_tree(const std::string& path) noexcept {
-    for (const std::string& name : own_stamp_of(path).is_folder() ? list_folder(path) : Strings{}) {
-        remove_tree(path_in(path, name));
+    if (own_stamp_of(path).is_folder()) {
+        for (const std::string& name : list_folder(path)) {
+            remove_tree(path_in(path, name));
+        }
     }
     remove_file(path);
     remove_if_empty(path);
@@ -230,9 +260,12 @@ void touch(const std::string& path) noexcept {
 }
 
 Strings list_folder(const std::string& path) {
+    if (path.empty()) {
+        return {};
+    }
     Strings names;
     WIN32_FIND_DATAW entry{};
-    HANDLE search = path.empty() ? INVALID_HANDLE_VALUE : FindFirstFileW(system_path(path + "/*").c_str(), &entry);
+    HANDLE search = FindFirstFileW(system_path(path + "/*").c_str(), &entry);
     if (search != INVALID_HANDLE_VALUE) {
         do {
             if (std::string name = narrow(entry.cFileName); name != "." && name != "..") {
@@ -251,10 +284,16 @@ bool matches_pattern(const std::string& pattern, const std::string& name) {
 
 std::string real_path(const std::string& path) {
     const Handle file = open_path(path, FILE_READ_ATTRIBUTES, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
-    const std::wstring real = filled_by(
-        [&](wchar_t* buffer, DWORD size) { return file ? GetFinalPathNameByHandleW(file.get(), buffer, size, 0) : 0; });
-    // Some volumes, such as RAM disks, cannot say what a file's final name is.
-    return !file || path == "/" ? path : own_path(real.empty() ? system_path(path) : real);
+    if (!file || path == "/") {
+        return path;
+    }
+    const std::wstring real =
+        filled_by([&](wchar_t* buffer, DWORD size) { return GetFinalPathNameByHandleW(file.get(), buffer, size, 0); });
+    if (real.empty()) {
+        // Some volumes, such as RAM disks, cannot say what a file's final name is.
+        return own_path(system_path(path));
+    }
+    return own_path(real);
 }
 
 std::string working_folder() {

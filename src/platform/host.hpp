@@ -73,7 +73,13 @@ std::string cuda_driver_release();
 
 /// The ending of a shared library on `os`.
 inline std::string shared_suffix(const std::string& os) {
-    return os == "windows" ? ".dll" : os == "macos" ? ".dylib" : ".so";
+    if (os == "windows") {
+        return ".dll";
+    }
+    if (os == "macos") {
+        return ".dylib";
+    }
+    return ".so";
 }
 
 } // namespace kbuild

@@ -22,11 +22,13 @@ namespace kbuild {
 
 std::string Variables::get(const std::string& name) const {
     if (fixed_) {
-        const auto found = fixed_->find(name);
-        return found == fixed_->end() ? "" : found->second;
+        if (const auto found = fixed_->find(name); found != fixed_->end()) {
+            return found->second;
+        }
+    } else if (const char* value = std::getenv(name.c_str())) {
+        return value;
     }
-    const char* value = std::getenv(name.c_str());
-    return value == nullptr ? "" : value;
+    return "";
 }
 
 Environment Variables::all() const {
@@ -49,15 +51,20 @@ namespace {
 
 constexpr long long unlimited = std::numeric_limits<long long>::max();
 
+/// Gives the limit in a cgroup's file. One that is absent, or says "max", sets none.
 long long number_in(const std::string& path) {
     const long long number = leading_number(try_read(path).value_or(""));
-    return number > 0 ? number : unlimited;
+    if (number <= 0) {
+        return unlimited;
+    }
+    return number;
 }
 
 /// The tightest limit from this process's cgroup up to the root, under version 2 or version 1.
 template <class Limit> long long cgroup_limit(const std::string& controller, Limit limit) {
     long long tightest = unlimited;
     for (const std::string& line : lines_of(try_read("/proc/self/cgroup").value_or(""))) {
+        // Each line is "number:controllers:group". Under version 2 it names no controllers.
         const std::size_t first = line.find(':');
         const std::size_t second_colon = line.find(':', first + 1);
         const std::string controllers = line.substr(first + 1, second_colon - first - 1);
@@ -82,7 +89,10 @@ long long cpu_quota(const std::string& group) {
     }
     const long long time = leading_number(quota[0]);
     const long long period = leading_number(quota[1]);
-    return time > 0 && period > 0 ? (time + period - 1) / period : unlimited;
+    if (time <= 0 || period <= 0) {
+        return unlimited;
+    }
+    return (time + period - 1) / period; // A part of a core counts as a whole one.
 }
 
 long long memory_bytes() {
@@ -91,15 +101,21 @@ long long memory_bytes() {
     const long long limit = cgroup_limit("memory", [](const std::string& group) {
         return std::min(number_in(group + "memory.max"), number_in(group + "memory.limit_in_bytes"));
     });
-    return std::min(kilobytes > 0 ? kilobytes * 1024 : unlimited, limit);
+    if (kilobytes <= 0) {
+        return limit;
+    }
+    return std::min(kilobytes * 1024, limit);
 }
 
 std::string user_folder(const Variables& variables, const std::string& variable, const std::string& usual) {
-    std::string folder = variables.get(variable);
-    if (const std::string home = home_folder(variables); !is_absolute(folder)) {
-        folder = home.empty() ? "" : path_in(home, usual);
+    if (const std::string folder = variables.get(variable); is_absolute(folder)) {
+        return path_in(folder, "kbuild");
     }
-    return folder.empty() ? "" : path_in(folder, "kbuild");
+    const std::string home = home_folder(variables);
+    if (home.empty()) {
+        return "";
+    }
+    return path_in(path_in(home, usual), "kbuild");
 }
 
 } // namespace
@@ -155,8 +171,11 @@ std::string signal_name(int signal) { return "signal " + std::to_string(signal) 
 bool is_kill_signal(int signal) { return signal == SIGKILL; }
 
 std::string home_folder(const Variables& variables) {
-    const std::string home = variables.get("HOME");
-    return is_absolute(home) ? home : "";
+    std::string home = variables.get("HOME");
+    if (!is_absolute(home)) {
+        return "";
+    }
+    return home;
 }
 
 std::string config_folder(const Variables& variables) { return user_folder(variables, "XDG_CONFIG_HOME", ".config"); }

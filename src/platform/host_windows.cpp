@@ -17,7 +17,10 @@ std::string Variables::get(const std::string& name) const {
         value = narrow(
             filled_by([&](wchar_t* buffer, DWORD size) { return GetEnvironmentVariableW(key.c_str(), buffer, size); }));
     }
-    return value.empty() && name == "HOME" ? get("USERPROFILE") : value;
+    if (value.empty() && name == "HOME") {
+        return get("USERPROFILE");
+    }
+    return value;
 }
 
 Environment Variables::all() const {
@@ -45,7 +48,10 @@ namespace {
 
 std::string folder_in(const Variables& variables, const std::string& name, const std::string& below_it = "") {
     const std::string folder = with_slashes(variables.get(name));
-    return is_absolute(folder) ? path_in(real_path(folder), below_it) : "";
+    if (!is_absolute(folder)) {
+        return "";
+    }
+    return path_in(real_path(folder), below_it);
 }
 
 } // namespace
@@ -67,7 +73,8 @@ unsigned affordable_jobs() {
     MEMORYSTATUSEX memory{};
     memory.dwLength = sizeof memory;
     GlobalMemoryStatusEx(&memory);
-    return static_cast<unsigned>(std::clamp<DWORDLONG>(memory.ullAvailPhys >> 30U, 1, cores()));
+    constexpr DWORDLONG bytes_for_a_job = 1U << 30U;
+    return static_cast<unsigned>(std::clamp<DWORDLONG>(memory.ullAvailPhys / bytes_for_a_job, 1, cores()));
 }
 
 std::string process_space() { return name() + " windows"; }
@@ -76,7 +83,11 @@ long process_id() { return static_cast<long>(GetCurrentProcessId()); }
 
 bool process_exists(long id) {
     const Handle process(OpenProcess(SYNCHRONIZE, FALSE, static_cast<DWORD>(id)));
-    return process ? WaitForSingleObject(process.get(), 0) == WAIT_TIMEOUT : GetLastError() != ERROR_INVALID_PARAMETER;
+    if (!process) {
+        // A process of another user exists, and cannot be opened.
+        return GetLastError() != ERROR_INVALID_PARAMETER;
+    }
+    return WaitForSingleObject(process.get(), 0) == WAIT_TIMEOUT;
 }
 
 std::string day_of(Time time) {
@@ -96,7 +107,10 @@ std::string signal_name(int signal) {
     std::array<char, 32> text{};
     std::snprintf(text.data(), text.size(), "exception 0x%08X", static_cast<unsigned>(signal));
     const auto known = names.find(static_cast<DWORD>(signal));
-    return text.data() + (known == names.end() ? "" : known->second);
+    if (known == names.end()) {
+        return text.data();
+    }
+    return text.data() + known->second;
 }
 
 bool is_kill_signal(int signal) { return static_cast<DWORD>(signal) == STATUS_NO_MEMORY; }
@@ -110,7 +124,10 @@ std::string cache_folder(const Variables& variables) { return folder_in(variable
 std::string machine_config_folder() {
     // Every user may make a folder in ProgramData, and a profile names programs to run.
     const std::string folder = folder_in(Variables(), "ProgramData", "kbuild");
-    return distrust_of(folder).empty() ? folder : "";
+    if (!distrust_of(folder).empty()) {
+        return "";
+    }
+    return folder;
 }
 
 Strings temporary_folders(const Variables& variables) {

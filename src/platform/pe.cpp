@@ -10,6 +10,7 @@ using Number = std::size_t;
 
 constexpr Number x86_64 = 0x8664;
 constexpr Number aarch64 = 0xAA64;
+constexpr Number file_header_size = 20;
 constexpr Number section_size = 40;
 constexpr Number executable_flag = 0x20000000;
 constexpr Number comdat_flag = 0x1000;
@@ -26,7 +27,8 @@ struct Bytes {
         Number value = 0;
         Number shift = 0;
         for (const char byte : piece(at, size)) {
-            value |= Number{static_cast<unsigned char>(byte)} << std::exchange(shift, shift + 8);
+            value |= Number{static_cast<unsigned char>(byte)} << shift;
+            shift += 8;
         }
         return value;
     }
@@ -47,40 +49,111 @@ struct Section {
 std::vector<Section> sections_at(const Bytes& bytes, Number at, Number count) {
     std::vector<Section> sections;
     for (; sections.size() < count && at + section_size <= bytes.all.size(); at += section_size) {
-        sections.push_back({bytes.text(at, 8), bytes.number(at + 12),
-                            std::max(bytes.number(at + 8), bytes.number(at + 16)), bytes.number(at + 20),
-                            bytes.number(at + 36)});
+        sections.push_back(
+            {.name = bytes.text(at, 8),
+             .address = bytes.number(at + 12),
+             .size = std::max(bytes.number(at + 8), bytes.number(at + 16)), // In memory, and in the file.
+             .offset = bytes.number(at + 20),
+             .flags = bytes.number(at + 36)});
     }
     return sections;
 }
 
+enum class Directory : Number { exports = 0, imports = 1 };
+
 /// A 64-bit DLL. Any other has no sections.
 struct Image : Bytes {
-    explicit Image(std::string_view bytes) : Bytes{bytes}, header(number(0x3C) + 4) {
-        valid = all.starts_with("MZ") && text(header - 4, 4) == "PE";
-        if (valid && number(header + 20, 2) == 0x20B) {
-            sections = sections_at(*this, header + 20 + number(header + 16, 2), number(header + 2, 2));
+    explicit Image(std::string_view bytes) : Bytes{bytes} {
+        constexpr Number magic_of_64_bits = 0x20B;
+        const Number signature = number(0x3C);
+        header = signature + 4;
+        valid = all.starts_with("MZ") && text(signature, 4) == "PE";
+        const Number optional_header = header + file_header_size;
+        if (valid && number(optional_header, 2) == magic_of_64_bits) {
+            const Number section_count = number(header + 2, 2);
+            const Number optional_header_size = number(header + 16, 2);
+            sections = sections_at(*this, optional_header + optional_header_size, section_count);
         }
     }
 
     [[nodiscard]] const Section* section_of(Number address) const {
-        const auto found = std::ranges::find_if(
-            sections, [&](const Section& one) { return address >= one.address && address - one.address < one.size; });
-        return found == sections.end() ? nullptr : &*found;
+        for (const Section& section : sections) {
+            if (address >= section.address && address - section.address < section.size) {
+                return &section;
+            }
+        }
+        return nullptr;
     }
+    /// Gives the place in the file of an address in memory. One that is in no section gives the end of the file.
     [[nodiscard]] Number offset_of(Number address) const {
         const Section* section = section_of(address);
-        return section == nullptr ? all.size() : section->offset + address - section->address;
+        if (section == nullptr) {
+            return all.size();
+        }
+        return section->offset + address - section->address;
     }
-    /// The address of the exports (0) or the imports (1), and its size.
-    [[nodiscard]] std::pair<Number, Number> directory(Number index) const {
-        return {number(header + 132 + 8 * index), number(header + 136 + 8 * index)};
+    /// Gives the table's address and its size.
+    [[nodiscard]] std::pair<Number, Number> directory(Directory which) const {
+        const Number entry = header + file_header_size + 112 + 8 * static_cast<Number>(which);
+        return {number(entry), number(entry + 4)};
     }
 
-    Number header;
+    Number header = 0;
     bool valid = false;
     std::vector<Section> sections;
 };
+
+struct ObjectHeader {
+    Number machine;
+    Number first_section;
+    Number section_count;
+    Number first_symbol;
+    Number symbol_count;
+    Number symbol_size;
+};
+
+ObjectHeader object_header_of(const Bytes& bytes) {
+    // /bigobj has a longer header, and wider section numbers in its symbols.
+    const bool is_big = bytes.number(0) == 0xFFFF0000 && bytes.number(4, 2) == 2;
+    if (is_big) {
+        return {.machine = bytes.number(6, 2),
+                .first_section = 56,
+                .section_count = bytes.number(44),
+                .first_symbol = bytes.number(48),
+                .symbol_count = bytes.number(52),
+                .symbol_size = 20};
+    }
+    return {.machine = bytes.number(0, 2),
+            .first_section = file_header_size,
+            .section_count = bytes.number(2, 2),
+            .first_symbol = bytes.number(8),
+            .symbol_count = bytes.number(12),
+            .symbol_size = 18};
+}
+
+/// Gives the words of the object's options for the linker. "/EXPORT:f" among them exports f.
+Strings directives_of(const Bytes& bytes, const std::vector<Section>& sections) {
+    Strings words;
+    for (const Section& section : sections) {
+        if (section.name == ".drectve") {
+            append(words, split(bytes.text(section.offset, section.size), " :,\""));
+        }
+    }
+    return words;
+}
+
+/// A name of up to eight bytes stands in the symbol itself, and a longer one in the table of strings.
+std::string symbol_name(const Bytes& bytes, Number symbol, Number strings) {
+    if (bytes.number(symbol) == 0) {
+        return bytes.text(strings + bytes.number(symbol + 4));
+    }
+    return bytes.text(symbol, 8);
+}
+
+/// Mangled names, the compiler's own and the DLL's entry point are not for export.
+bool is_exportable(const std::string& name) {
+    return is_plain(name, "") && !name.starts_with("__") && name != "DllMain";
+}
 
 std::string little_endian(Number value, Number size) {
     std::string bytes;
@@ -94,25 +167,36 @@ std::string little_endian(Number value, Number size) {
 
 std::string arch_of(std::string_view image) {
     const Image file(image);
-    const Number machine = file.number(file.header, 2);
-    return !file.valid ? "" : machine == x86_64 ? "x86_64" : machine == aarch64 ? "aarch64" : "other";
+    if (!file.valid) {
+        return "";
+    }
+    switch (file.number(file.header, 2)) {
+    case x86_64:
+        return "x86_64";
+    case aarch64:
+        return "aarch64";
+    default:
+        return "other";
+    }
 }
 
 std::vector<Symbol> exports_of(std::string_view dll) {
     const Image image(dll);
-    const auto [start, size] = image.directory(0);
+    const auto [start, size] = image.directory(Directory::exports);
     const Number table = image.offset_of(start);
     const Number addresses = image.offset_of(image.number(table + 28));
     const Number names = image.offset_of(image.number(table + 32));
     const Number ordinals = image.offset_of(image.number(table + 36));
+    constexpr Number most_exports = 65536;
+    const Number count = std::min(image.number(table + 24), most_exports);
     std::vector<Symbol> symbols;
-    for (Number index = 0; index < std::min<Number>(image.number(table + 24), 65536); ++index) {
+    for (Number index = 0; index < count; ++index) {
         const Number address = image.number(addresses + 4 * image.number(ordinals + 2 * index, 2));
         const Section* section = image.section_of(address);
         const bool forwarded = address >= start && address - start < size;
         if (std::string name = image.text(image.offset_of(image.number(names + 4 * index))); !name.empty()) {
-            symbols.push_back(
-                {std::move(name), !forwarded && section != nullptr && (section->flags & executable_flag) == 0});
+            const bool is_data = !forwarded && section != nullptr && (section->flags & executable_flag) == 0;
+            symbols.push_back({.name = std::move(name), .data = is_data});
         }
     }
     return symbols;
@@ -120,49 +204,54 @@ std::vector<Symbol> exports_of(std::string_view dll) {
 
 std::vector<Symbol> plain_definitions_of(std::string_view object) {
     const Bytes bytes{object};
-    // /bigobj has a longer header, and wider section numbers.
-    const bool big = bytes.number(0) == 0xFFFF0000 && bytes.number(4, 2) == 2;
-    if (const Number machine = bytes.number(big ? 6 : 0, 2); machine != x86_64 && machine != aarch64) {
+    const ObjectHeader header = object_header_of(bytes);
+    if (header.machine != x86_64 && header.machine != aarch64) {
         return {};
     }
-    const std::vector<Section> sections =
-        sections_at(bytes, big ? 56 : 20, big ? bytes.number(44) : bytes.number(2, 2));
-    const Number record = big ? 20 : 18;
-    const Number first = bytes.number(big ? 48 : 8);
-    const Number strings = std::min(first + record * bytes.number(big ? 52 : 12), object.size());
-    Strings directives;
-    for (const Section& section : sections) {
-        append(directives,
-               split(section.name == ".drectve" ? bytes.text(section.offset, section.size) : "", " :,\"")); // /EXPORT:f
-    }
+    const std::vector<Section> sections = sections_at(bytes, header.first_section, header.section_count);
+    const Strings directives = directives_of(bytes, sections);
+    const Number strings = std::min(header.first_symbol + header.symbol_size * header.symbol_count, object.size());
 
     constexpr Number external = 2;
     constexpr Number no_duplicates = 1;
     std::map<Number, Number> selections;
     std::vector<Symbol> symbols;
-    for (Number at = first; at < strings; at += record * (1 + bytes.number(at + record - 1, 1))) {
-        const Number index = bytes.number(at + 12, record - 16) - 1;
+    for (Number next = header.first_symbol; next < strings;) {
+        const Number symbol = next;
+        const Number end = symbol + header.symbol_size;
+        const Number storage_class = bytes.number(end - 2, 1);
+        const Number extra_records = bytes.number(end - 1, 1);
+        next = end + extra_records * header.symbol_size;
+        // Sections count from 1. An undefined symbol has 0, which wraps to an index that no section has.
+        const Number index = bytes.number(symbol + 12, header.symbol_size - 16) - 1;
         if (index >= sections.size()) {
             continue;
         }
         // A section's first symbol says whether many objects may define it, as they do a header's inline function.
-        const Number selection = selections.emplace(index, bytes.number(at + record + 14, 1)).first->second;
+        selections.emplace(index, bytes.number(end + 14, 1));
         const Number flags = sections[index].flags;
-        std::string name = bytes.number(at) == 0 ? bytes.text(strings + bytes.number(at + 4)) : bytes.text(at, 8);
-        if (bytes.number(at + record - 2, 1) == external &&
-            ((flags & comdat_flag) == 0 || selection == no_duplicates) && is_plain(name, "") &&
-            !name.starts_with("__") && name != "DllMain" && !has(directives, name)) {
-            symbols.push_back({std::move(name), (flags & executable_flag) == 0});
+        const bool is_unique = (flags & comdat_flag) == 0 || selections.at(index) == no_duplicates;
+        std::string name = symbol_name(bytes, symbol, strings);
+        if (storage_class == external && is_unique && is_exportable(name) && !has(directives, name)) {
+            symbols.push_back({.name = std::move(name), .data = (flags & executable_flag) == 0});
         }
     }
     return symbols;
 }
 
 std::string module_definition(const std::string& dll, const std::vector<Symbol>& exports) {
-    std::string text = (dll.empty() ? "" : "LIBRARY " + in_quotes(dll) + "\n") + "EXPORTS\n";
+    std::string text;
+    if (!dll.empty()) {
+        text = "LIBRARY " + in_quotes(dll) + "\n";
+    }
+    text += "EXPORTS\n";
     for (const Symbol& symbol : exports) {
-        // In quotes, so that a function may be called DATA or NAME.
-        text += in_quotes(symbol.name) + (symbol.data ? " DATA\n" : "\n");
+        // The name is quoted, so that a function may be called DATA or NAME.
+        text += in_quotes(symbol.name);
+        if (symbol.data) {
+            text += " DATA";
+        }
+        text += "\n";
     }
     return text;
 }
@@ -185,8 +274,10 @@ Strings dlls_behind(std::string_view library) {
 
 std::string run_path_object(const Strings& folders, const std::string& arch) {
     constexpr Number read_only_data = 0x40100040;
-    constexpr Number start = 20 + section_size;
+    constexpr Number start = file_header_size + section_size;
     const std::string text = join(folders, "\n") + '\0';
+    // Each number is padded with the fields after it that stay zero. The header gives the machine, one section, and
+    // the place of the symbols. The section gives its name, size, place and flags.
     const std::string header = little_endian(arch == "aarch64" ? aarch64 : x86_64, 2) + little_endian(1, 6) +
                                little_endian(start + text.size(), 12);
     const std::string section = std::string(run_path_section) + little_endian(0, 9) + little_endian(text.size(), 4) +
@@ -197,11 +288,16 @@ std::string run_path_object(const Strings& folders, const std::string& arch) {
 Needs needs_of(std::string_view dll) {
     const Image image(dll);
     Needs needs;
-    for (Number at = image.offset_of(image.directory(1).first); image.number(at + 12) != 0; at += 20) {
-        needs.dlls.push_back(image.text(image.offset_of(image.number(at + 12))));
+    constexpr Number import_size = 20;
+    constexpr Number name_field = 12;
+    const Number table = image.offset_of(image.directory(Directory::imports).first);
+    for (Number at = table; image.number(at + name_field) != 0; at += import_size) {
+        needs.dlls.push_back(image.text(image.offset_of(image.number(at + name_field))));
     }
     for (const Section& section : image.sections) {
-        append(needs.folders, lines_of(section.name == run_path_section ? image.text(section.offset) : ""));
+        if (section.name == run_path_section) {
+            append(needs.folders, lines_of(image.text(section.offset)));
+        }
     }
     return needs;
 }

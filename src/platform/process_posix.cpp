@@ -33,6 +33,9 @@ using ProcessHandle = boost::process::v2::detail::basic_process_handle_fd<>;
 /// Beyond this a stream's text is dropped, so that an endless talker cannot exhaust memory.
 constexpr std::size_t most_output = 64U << 20U;
 
+/// The first descriptor after those of the three standard streams.
+constexpr int first_free_descriptor = 3;
+
 struct Pipe {
     Descriptor reading;
     Descriptor writing;
@@ -48,8 +51,8 @@ struct Pipe {
             throw Error(Fault::failure, "cannot make a pipe: " + std::generic_category().message(errno));
         }
         // A host that closed its standard streams would otherwise get those numbers here.
-        reading = Descriptor(fcntl(Descriptor(ends[0]).get(), F_DUPFD_CLOEXEC, 3));
-        writing = Descriptor(fcntl(Descriptor(ends[1]).get(), F_DUPFD_CLOEXEC, 3));
+        reading = Descriptor(fcntl(Descriptor(ends[0]).get(), F_DUPFD_CLOEXEC, first_free_descriptor));
+        writing = Descriptor(fcntl(Descriptor(ends[1]).get(), F_DUPFD_CLOEXEC, first_free_descriptor));
     }
 };
 
@@ -79,7 +82,7 @@ int spawn(const Command& command, const Pipe& out, const Pipe& err, pid_t& id) {
         change_folder_action()(&actions, command.folder.c_str());
     }
     if (const auto close_from = file_action<int>("posix_spawn_file_actions_addclosefrom_np")) {
-        close_from(&actions, 3);
+        close_from(&actions, first_free_descriptor);
     }
 
     posix_spawnattr_t attributes;
@@ -107,7 +110,7 @@ class Child {
 public:
     /// Only the handle's asynchronous wait needs a pidfd, which Linux has from 5.3. A copy of `any` stands in for it.
     Child(pid_t id, const Descriptor& any)
-        : id_(id), process_(context_.get_executor(), id, fcntl(any.get(), F_DUPFD_CLOEXEC, 3)) {}
+        : id_(id), process_(context_.get_executor(), id, fcntl(any.get(), F_DUPFD_CLOEXEC, first_free_descriptor)) {}
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     ~Child() { stop(); }
@@ -124,18 +127,21 @@ public:
             return;
         }
         kill(-id_, SIGTERM);
-        for (const Time patience = now() + 300 * millisecond; running() && now() < patience;) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        }
+        wait_up_to(300 * millisecond);
         kill(-id_, SIGKILL);
-        for (const Time patience = now() + 10 * second; running() && now() < patience;) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        }
+        wait_up_to(10 * second);
     }
     [[nodiscard]] bool lost() const { return lost_; }
     [[nodiscard]] int native_status() const { return status_; }
 
 private:
+    void wait_up_to(Time patience) {
+        const Time deadline = now() + patience;
+        while (running() && now() < deadline) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+    }
+
     pid_t id_;
     boost::asio::io_context context_{1};
     ProcessHandle process_;
@@ -150,8 +156,11 @@ bool pump(std::array<pollfd, 2>& streams, int milliseconds, Output& output, cons
         return false;
     }
     for (pollfd& stream : streams) {
+        if (stream.revents == 0) {
+            continue;
+        }
         std::array<char, 16384> buffer;
-        const ssize_t count = stream.revents == 0 ? -1 : read(stream.fd, buffer.data(), buffer.size());
+        const ssize_t count = read(stream.fd, buffer.data(), buffer.size());
         const bool is_out = &stream == streams.data();
         std::string& text = is_out ? output.out : output.err;
         if (count == 0) {
@@ -206,7 +215,8 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
             const std::size_t said = output.err.size();
             pump(streams, 20, output, supervision);
             // A compiler writes its search path line by line, and waking for each line slows both processes.
-            if (output.err.size() > said && output.err.size() - said < 256) {
+            constexpr std::size_t one_line = 256;
+            if (output.err.size() > said && output.err.size() - said < one_line) {
                 std::this_thread::sleep_for(std::chrono::microseconds(200));
             }
         } else {
@@ -214,14 +224,21 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
             pause = std::min<std::chrono::microseconds>(pause * 5 / 4, std::chrono::milliseconds(20));
         }
     }
-    for (const Time patience = now() + second; pump(streams, 0, output, supervision) && now() < patience;) {
+    // What is left in the pipes is read for at most a second, since a daemon may go on writing.
+    const Time deadline = now() + second;
+    while (pump(streams, 0, output, supervision) && now() < deadline) {
     }
 
     if (child.lost()) {
-        return supervision.needs_status ? std::nullopt : std::optional(output);
+        if (supervision.needs_status) {
+            return std::nullopt;
+        }
+        return output;
     }
     const int status = child.native_status();
-    output.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (WIFSIGNALED(status)) {
+        output.signal = WTERMSIG(status);
+    }
     output.status = WIFEXITED(status) ? WEXITSTATUS(status) : 1;
     return output;
 }

@@ -29,7 +29,10 @@ struct Pipe {
         DWORD count = 0;
         PeekNamedPipe(reading.get(), nullptr, 0, nullptr, &count, nullptr);
         std::string bytes(count, '\0');
-        bytes.resize(count > 0 && ReadFile(reading.get(), bytes.data(), count, &count, nullptr) != 0 ? count : 0);
+        if (count == 0 || ReadFile(reading.get(), bytes.data(), count, &count, nullptr) == 0) {
+            return "";
+        }
+        bytes.resize(count);
         return bytes;
     }
 };
@@ -56,7 +59,9 @@ std::optional<std::pair<std::wstring, std::wstring>> launch_of(Strings argv) {
         return std::nullopt;
     }
     for (std::string& word : argv) {
-        word = !word.empty() && is_plain(word, "./-:\\") ? word : in_quotes(word);
+        if (word.empty() || !is_plain(word, "./-:\\")) {
+            word = in_quotes(word);
+        }
     }
     const std::wstring system =
         filled_by([](wchar_t* buffer, DWORD size) { return GetSystemDirectoryW(buffer, size); });
@@ -97,9 +102,12 @@ public:
         startup.StartupInfo.hStdOutput = streams[1];
         startup.StartupInfo.hStdError = streams[2];
 
+        DWORD flags =
+            EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT | CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP;
         // A host with a console shares it, which is quicker. One without must not have a window flash up.
-        const DWORD flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT | CREATE_SUSPENDED |
-                            CREATE_NEW_PROCESS_GROUP | (GetConsoleCP() == 0 ? CREATE_NO_WINDOW : 0);
+        if (GetConsoleCP() == 0) {
+            flags |= CREATE_NO_WINDOW;
+        }
         std::wstring environment = environment_block(command.environment);
         const std::wstring folder = system_path(command.folder);
         PROCESS_INFORMATION started{};
@@ -164,10 +172,17 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
         } else if (output.out.size() < most_output) {
             output.out += said;
         }
-        output.err += output.err.size() < most_output ? complained : "";
+        if (output.err.size() < most_output) {
+            output.err += complained;
+        }
         return !said.empty() || !complained.empty();
     };
-    while (!child.ends_within(pump() ? 0 : 5)) {
+    constexpr DWORD idle_milliseconds = 5;
+    while (true) {
+        const bool said_something = pump();
+        if (child.ends_within(said_something ? 0 : idle_milliseconds)) {
+            break;
+        }
         if (supervision.cancelled && supervision.cancelled()) {
             throw Error(Fault::cancelled, "cancelled");
         }
@@ -179,9 +194,14 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
     pump();
 
     const DWORD status = child.let_go();
+    // The code of an exception that ends a process is 0xC0000000 and up.
     const bool crashed = status >> 28U == 0xC;
-    output.signal = crashed ? static_cast<int>(status) : 0;
-    output.status = crashed ? 1 : static_cast<int>(status);
+    if (crashed) {
+        output.signal = static_cast<int>(status);
+        output.status = 1;
+    } else {
+        output.status = static_cast<int>(status);
+    }
     output.out = from_host_encoding(std::move(output.out));
     output.err = from_host_encoding(std::move(output.err));
     return output;

@@ -75,7 +75,13 @@ constexpr Feature arm_features[] = {
 // clang-format on
 
 std::span<const Feature> features_of(const std::string& arch) {
-    return arch == "x86_64" ? x86_features : arch == "aarch64" ? arm_features : std::span<const Feature>();
+    if (arch == "x86_64") {
+        return x86_features;
+    }
+    if (arch == "aarch64") {
+        return arm_features;
+    }
+    return {};
 }
 
 Processor described(std::string identity, const Words& words, unsigned saved) {
@@ -98,33 +104,50 @@ Processor described(std::string identity, const Words& words, unsigned saved) {
 #if defined(__x86_64__)
 
 Processor inspect() {
-    using Leaf = std::array<unsigned, 4>;
+    struct Leaf {
+        unsigned eax = 0;
+        unsigned ebx = 0;
+        unsigned ecx = 0;
+        unsigned edx = 0;
+    };
     const auto ask = [](unsigned leaf, unsigned part) {
-        Leaf answer{};
-        __cpuid_count(leaf, part, answer[0], answer[1], answer[2], answer[3]);
+        Leaf answer;
+        __cpuid_count(leaf, part, answer.eax, answer.ebx, answer.ecx, answer.edx);
         return answer;
     };
-    // Each question traps in a virtual machine, so ask few.
+    constexpr unsigned has_xgetbv = 1U << 27U;
+    constexpr unsigned has_avx10 = 1U << 19U;
+
+    // Each question traps in a virtual machine, so few are asked. EAX says which further ones have an answer.
     const Leaf vendor = ask(0, 0);
     const Leaf basic = ask(1, 0);
-    const Leaf more = vendor[0] >= 7 ? ask(7, 0) : Leaf{};
-    const Leaf newest = more[0] >= 1 ? ask(7, 1) : Leaf{};
+    Leaf more;
+    if (vendor.eax >= 7) {
+        more = ask(7, 0);
+    }
+    Leaf newest;
+    if (more.eax >= 1) {
+        newest = ask(7, 1);
+    }
     const Leaf extended = ask(0x80000001, 0);
     unsigned saved = 0;
-    if ((basic[2] >> 27U & 1U) != 0) {
+    if ((basic.ecx & has_xgetbv) != 0) {
         __asm__("xgetbv" : "=a"(saved) : "c"(0) : "edx");
     }
-
-    const unsigned avx10_version = (newest[3] >> 19U & 1U) != 0 ? ask(0x24, 0)[1] & 0xFFU : 0;
+    unsigned avx10_version = 0;
+    if ((newest.edx & has_avx10) != 0) {
+        avx10_version = ask(0x24, 0).ebx & 0xFFU;
+    }
 
     std::string identity;
-    for (const unsigned word : {vendor[1], basic[0], basic[2], basic[3], more[1], more[2], more[3], newest[0],
-                                newest[3], extended[2], saved}) {
+    for (const unsigned word : {vendor.ebx, basic.eax, basic.ecx, basic.edx, more.ebx, more.ecx, more.edx, newest.eax,
+                                newest.edx, extended.ecx, saved}) {
         identity += std::to_string(word) + " ";
     }
     // Each version of AVX10 holds the ones before it.
     const std::uint64_t avx10_versions = (std::uint64_t{2} << std::min(avx10_version, 32U)) - 1;
-    return described(identity, {basic[2], more[1], more[2], more[3], newest[0], newest[3], avx10_versions, extended[2]},
+    return described(identity,
+                     {basic.ecx, more.ebx, more.ecx, more.edx, newest.eax, newest.edx, avx10_versions, extended.ecx},
                      saved);
 }
 
@@ -169,7 +192,11 @@ std::string arch() {
 std::vector<CpuFeature> cpu_features(const std::string& arch) {
     std::vector<CpuFeature> all;
     for (const Feature& feature : features_of(arch)) {
-        all.push_back({feature.name, feature.macro == nullptr ? "__" + upper(feature.name) + "__" : feature.macro});
+        if (feature.macro != nullptr) {
+            all.push_back({feature.name, feature.macro});
+        } else {
+            all.push_back({feature.name, "__" + upper(feature.name) + "__"});
+        }
     }
     return all;
 }

@@ -14,30 +14,70 @@ namespace kbuild {
 
 using Type = Redis::Failure::Type;
 
+namespace {
+
+Redis::Failure failure_from_reply(const std::string& text) {
+    constexpr std::size_t width = 160;
+    // A server that does not know a command repeats its arguments, and one may be a password.
+    const std::string message = shorten(text_before(text, ", with args"), width);
+    if (text.starts_with("LOADING")) {
+        return Redis::Failure(Type::lost, message);
+    }
+    if (text.starts_with("WRONGTYPE")) {
+        return Redis::Failure(Type::wrong_type, message);
+    }
+    return Redis::Failure(Type::refused, message);
+}
+
+std::optional<std::string> value_of_reply(const redisReply& reply) {
+    if (reply.type == REDIS_REPLY_NIL) {
+        return std::nullopt;
+    }
+    if (reply.type == REDIS_REPLY_INTEGER) {
+        return std::to_string(reply.integer);
+    }
+    std::string text(reply.str, reply.len);
+    if (reply.type == REDIS_REPLY_ERROR) {
+        throw failure_from_reply(text);
+    }
+    return text;
+}
+
+} // namespace
+
 Redis::Redis(const std::string& host, int port, Time limit, std::function<void()> check_cancel)
     : check_cancel_(std::move(check_cancel)) {
     const Time microseconds = std::max(limit, millisecond) / 1000;
     const timeval patience{microseconds / 1'000'000, static_cast<suseconds_t>(microseconds % 1'000'000)};
-    context_.reset(port == 0 ? redisConnectUnixWithTimeout(host.c_str(), patience)
-                             : redisConnectWithTimeout(host.c_str(), port, patience),
-                   redisFree);
-    if (!context_ || context_->err != 0) {
-        throw Failure(Type::lost, context_ ? context_->errstr : "out of memory");
+    if (port == 0) {
+        context_.reset(redisConnectUnixWithTimeout(host.c_str(), patience), redisFree);
+    } else {
+        context_.reset(redisConnectWithTimeout(host.c_str(), port, patience), redisFree);
+    }
+    if (!context_) {
+        throw Failure(Type::lost, "out of memory");
+    }
+    if (context_->err != 0) {
+        throw Failure(Type::lost, context_->errstr);
     }
     fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
 }
 
 std::size_t Redis::move(short event, Time& deadline, const std::function<long()>& transfer) const {
+    // Each byte that moves puts the deadline off, so that a large value is not taken for a silent server.
     constexpr Time time_for_a_byte = 250;
+    constexpr int poll_milliseconds = 20;
     while (now() < deadline) {
         pollfd watched{context_->fd, event, 0};
-        if (poll(&watched, 1, 20) <= 0) {
+        if (poll(&watched, 1, poll_milliseconds) <= 0) {
             check_cancel_();
         } else if (const long count = transfer(); count > 0) {
             deadline += count * time_for_a_byte;
             return static_cast<std::size_t>(count);
-        } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-            throw Failure(Type::lost, count == 0 ? "it closed the connection" : last_fault().text);
+        } else if (count == 0) {
+            throw Failure(Type::lost, "it closed the connection");
+        } else if (errno != EAGAIN && errno != EINTR) {
+            throw Failure(Type::lost, last_fault().text);
         }
     }
     throw Failure(Type::lost, "it did not answer in time");
@@ -74,18 +114,7 @@ std::optional<std::string> Redis::call(const std::vector<std::string_view>& word
         }
     }
     const std::shared_ptr<redisReply> reply(static_cast<redisReply*>(parsed), freeReplyObject);
-    if (reply->type == REDIS_REPLY_NIL || reply->type == REDIS_REPLY_INTEGER) {
-        return reply->type == REDIS_REPLY_NIL ? std::nullopt : std::optional(std::to_string(reply->integer));
-    }
-    std::string text(reply->str, reply->len);
-    if (reply->type == REDIS_REPLY_ERROR) {
-        throw Failure(text.starts_with("LOADING")     ? Type::lost
-                      : text.starts_with("WRONGTYPE") ? Type::wrong_type
-                                                      : Type::refused,
-                      // A server that does not know a command repeats its arguments, and one may be a password.
-                      shorten(text.substr(0, text.find(", with args")), 160));
-    }
-    return text;
+    return value_of_reply(*reply);
 }
 
 } // namespace kbuild

@@ -16,7 +16,8 @@ std::atomic<bool> interrupted = false;
 
 BOOL WINAPI on_interrupt(DWORD /*event*/) {
     to_cancel->request();
-    return interrupted.exchange(true) ? FALSE : TRUE;
+    // A second interrupt is left to the system, which ends the process.
+    return static_cast<BOOL>(!interrupted.exchange(true));
 }
 
 /// Says what happened itself, since an emulator cuts the exit status to one byte.

@@ -13,8 +13,8 @@ bool is_utf8(std::string_view text) {
 
 std::wstring wide(std::string_view text) {
     std::wstring result(text.size(), L'\0');
-    result.resize(MultiByteToWideChar(is_utf8(text) ? CP_UTF8 : CP_ACP, 0, text.data(), length_of(text), result.data(),
-                                      length_of(text)));
+    const UINT code_page = is_utf8(text) ? CP_UTF8 : CP_ACP;
+    result.resize(MultiByteToWideChar(code_page, 0, text.data(), length_of(text), result.data(), length_of(text)));
     return result;
 }
 
@@ -47,20 +47,35 @@ std::wstring system_path(const std::string& path) {
     if (full.size() <= longest_plain || full.starts_with(LR"(\\?\)")) {
         return full;
     }
-    return full.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + full.substr(1) : LR"(\\?\)" + full;
+    // The prefix lifts the limit on a path's length. A path on a server has a prefix of its own.
+    if (full.starts_with(LR"(\\)")) {
+        return LR"(\\?\UNC)" + full.substr(1);
+    }
+    return LR"(\\?\)" + full;
 }
 
 std::string own_path(std::wstring_view path) {
-    const std::string text = with_slashes(narrow(path));
-    return text.starts_with("//?/UNC/") ? "/" + text.substr(7) : text.substr(text.starts_with("//?/") ? 4 : 0);
+    constexpr std::string_view long_server_prefix = "//?/UNC/";
+    constexpr std::string_view long_prefix = "//?/";
+    std::string text = with_slashes(narrow(path));
+    if (text.starts_with(long_server_prefix)) {
+        return "//" + text.substr(long_server_prefix.size());
+    }
+    if (text.starts_with(long_prefix)) {
+        return text.substr(long_prefix.size());
+    }
+    return text;
 }
 
 std::string error_text(DWORD code) {
     std::wstring text(1024, L'\0');
     text.resize(FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS, nullptr, code, 0,
                                text.data(), static_cast<DWORD>(text.size()), nullptr));
-    const std::string words(trim(narrow(text)));
-    return words.substr(0, words.size() - (words.ends_with('.') ? 1 : 0)) + " (error " + std::to_string(code) + ")";
+    std::string words(trim(narrow(text)));
+    if (words.ends_with('.')) {
+        words.pop_back();
+    }
+    return words + " (error " + std::to_string(code) + ")";
 }
 
 Handle open_path(const std::string& path, DWORD access, DWORD disposition, DWORD flags) {

@@ -37,7 +37,10 @@ public:
         // A tool may close the descriptors that it inherits, so each process opens the log anew.
         environment[trace_variable] = token_ + real_path("/proc/self") + "/fd/" + std::to_string(file_.get());
         std::string& preloaded = environment["LD_PRELOAD"];
-        preloaded = preloaded.empty() ? tracer : preloaded + ":" + tracer;
+        if (!preloaded.empty()) {
+            preloaded += ":";
+        }
+        preloaded += tracer;
         // A program that was built with AddressSanitizer otherwise refuses to start behind another library.
         environment["ASAN_OPTIONS"].insert(0, "verify_asan_link_order=0:");
     }

@@ -5,18 +5,28 @@
 
 namespace kbuild {
 
+/// Quotes a word if it needs that. Backslashes are special only before a quote, where they are doubled.
+inline std::string windows_quoted(const std::string& word) {
+    if (!word.empty() && word.find_first_of(" \t\n\v\"") == std::string::npos) {
+        return word;
+    }
+    std::string text;
+    std::size_t slashes = 0;
+    for (const char c : word) {
+        if (c == '"') {
+            text.append(slashes + 1, '\\');
+        }
+        text += c;
+        slashes = c == '\\' ? slashes + 1 : 0;
+    }
+    return in_quotes(text.append(slashes, '\\'));
+}
+
 /// The command line that CommandLineToArgvW, the C runtime and Microsoft's response files split into these words.
 inline std::string windows_command_line(const Strings& words) {
     Strings quoted;
     for (const std::string& word : words) {
-        std::string text = "\"";
-        std::size_t slashes = 0; // They are special only before a quote.
-        for (const char c : word) {
-            text.append(c == '"' ? slashes + 1 : 0, '\\').append(1, c);
-            slashes = c == '\\' ? slashes + 1 : 0;
-        }
-        const bool plain = !word.empty() && word.find_first_of(" \t\n\v\"") == std::string::npos;
-        quoted.push_back(plain ? word : text.append(slashes, '\\') + '"');
+        quoted.push_back(windows_quoted(word));
     }
     return join(quoted, " ");
 }
@@ -28,8 +38,10 @@ inline std::string with_slashes(std::string path) {
 
 /// The file that a program of this name has on this host: on Windows, "cl" is "cl.exe".
 inline std::string program_file(const std::string& name) {
-    const bool whole = host::os() != "windows" || has(Strings{".EXE", ".BAT", ".CMD"}, upper(suffix_of(name)));
-    return whole ? name : name + ".exe";
+    if (host::os() != "windows" || has(Strings{".EXE", ".BAT", ".CMD"}, upper(suffix_of(name)))) {
+        return name;
+    }
+    return name + ".exe";
 }
 
 /// What a program of this host wrote. On Windows, each line that is not UTF-8 is taken to be in the ANSI code page.
