@@ -1,5 +1,6 @@
 formats = files(
   'bundled.cpp',
+  'formats/diagnostics.cpp',
   'formats/elf.cpp',
   'formats/gnu_options.cpp',
   'formats/loading.cpp',
@@ -20,6 +21,7 @@ host_compilers = files(
   'gnu/gnu.cpp',
   'gnu/link.cpp',
   'gnu/prefix.cpp',
+  'gnu/probe.cpp',
   'msvc/msvc.cpp',
   'msvc/output.cpp',
   'msvc/probe.cpp',
@@ -29,6 +31,7 @@ nvidia = files(
   'nvidia/gpu_targets.cpp',
   'nvidia/nvcc.cpp',
   'nvidia/nvcc_flags.cpp',
+  'nvidia/nvcc_probe.cpp',
   'nvidia/nvrtc.cpp',
   'nvidia/nvrtc_supplied.cpp',
 )
@@ -36,6 +39,7 @@ parts += [['formats', formats], ['host_compilers', host_compilers], ['nvidia', n
 worker_sources += files(
   'msvc/task.cpp',
   'nvidia/nvrtc_task.cpp',
+  'nvidia/nvrtc_differences.cpp',
   'nvidia/nvrtc_survey.cpp',
   'nvidia/nvrtc_tokens.cpp',
 )

@@ -37,6 +37,7 @@ bool place_joined(std::string& word, std::initializer_list<std::string_view> sta
     return false;
 }
 
+/// Gives the option with each path in it made absolute.
 Option placed_for_linker(const Option& option, const PathPlaces& places) {
     const Strings given = linker_words(option);
     Strings words = given;
@@ -52,7 +53,10 @@ Option placed_for_linker(const Option& option, const PathPlaces& places) {
             place_joined(words[at], {"@", "--script=", "--version-script=", "--dynamic-list="}, places.file);
         }
     }
-    return words == given ? option : to_linker(words);
+    if (words == given) {
+        return option;
+    }
+    return to_linker(words);
 }
 
 Option placed(Option option, const PathPlaces& places) {
@@ -121,6 +125,7 @@ EnvironmentFlags::Compile read_compile_flags(const Tool& tool, const Strings& wo
 void read_link_flags(const Tool& tool, const Strings& words, const PathPlaces& places, EnvironmentFlags& flags) {
     const bool msvc = tool.compiler->traits().dialect == "msvc";
     for (const Option& given : split_options(words)) {
+        // The options of Microsoft's linker are not the compiler's: /OPT there does not choose the optimisation.
         if (given.front().empty() || (!msvc && is_kbuilds_choice(given, tool))) {
             continue;
         }

@@ -46,7 +46,10 @@ bool matches(std::string_view pattern, std::string_view word) {
     if (star == std::string_view::npos) {
         return word == pattern;
     }
-    for (std::size_t rest = star; word.starts_with(pattern.substr(0, star)) && rest <= word.size(); ++rest) {
+    if (!word.starts_with(pattern.substr(0, star))) {
+        return false;
+    }
+    for (std::size_t rest = star; rest <= word.size(); ++rest) {
         if (matches(pattern.substr(star + 1), word.substr(rest))) {
             return true;
         }
@@ -58,8 +61,8 @@ bool matches_any(const char* patterns, const std::string& word) {
     return std::ranges::any_of(split(patterns, " "), [&](const std::string& one) { return matches(one, word); });
 }
 
-/// Gives the index of the first unknown word, or the number of words.
-std::size_t find_unknown(const Strings& words, const KnownFlags& known) {
+/// Gives the index of the first unknown word, if there is one.
+std::optional<std::size_t> find_unknown(const Strings& words, const KnownFlags& known) {
     for (std::size_t at = 0; at < words.size(); ++at) {
         const std::string& word = words[at];
         if (matches_any(known.with_operand, word)) {
@@ -68,13 +71,19 @@ std::size_t find_unknown(const Strings& words, const KnownFlags& known) {
             return at;
         }
     }
-    return words.size();
+    return std::nullopt;
+}
+
+bool is_known_gnu_option(const Option& option) {
+    if (is_for_linker(option)) {
+        return !find_unknown(linker_words(option), linker_flags);
+    }
+    return !find_unknown({option.front()}, gnu_flags);
 }
 
 std::string first_unknown_gnu_flag(const Strings& words) {
     for (const Option& option : split_options(words)) {
-        const Strings deciding = is_for_linker(option) ? linker_words(option) : Strings{option.front()};
-        if (find_unknown(deciding, is_for_linker(option) ? linker_flags : gnu_flags) < deciding.size()) {
+        if (!is_known_gnu_option(option)) {
             return join(option, " ");
         }
     }
@@ -90,13 +99,17 @@ std::string first_unknown_in(const std::string& dialect, const Strings& words) {
     if (dialect == "msvc") {
         known = msvc_flags;
         for (std::string& word : dashed) {
-            word = word.starts_with('/') ? "-" + word.substr(1) : word;
+            if (word.starts_with('/')) {
+                word.front() = '-';
+            }
         }
     } else if (dialect == "nvcc") {
         known = nvcc_flags;
     }
-    const std::size_t at = find_unknown(dashed, known);
-    return at < words.size() ? words[at] : "";
+    if (const std::optional<std::size_t> at = find_unknown(dashed, known)) {
+        return words[*at];
+    }
+    return "";
 }
 
 } // namespace
@@ -106,10 +119,14 @@ Strings users_flags(const Tool& tool, const Settings& settings, bool for_link) {
     const std::string& dialect = tool.compiler->traits().dialect;
     const bool takes_environment = tool.language != Language::cuda;
     Strings words = tool.arguments;
-    append(words, takes_environment ? usage.environment.of(tool.language).flags : Strings{});
+    if (takes_environment) {
+        append(words, usage.environment.of(tool.language).flags);
+    }
     append(words, raw_flags(usage.flags, dialect));
     if (for_link) {
-        append(words, takes_environment ? usage.environment.link_flags : Strings{});
+        if (takes_environment) {
+            append(words, usage.environment.link_flags);
+        }
         append(words, raw_flags(usage.link_flags, dialect));
     }
     return words;
@@ -119,8 +136,7 @@ Strings folders_in_flags(const Strings& words) {
     Strings folders;
     for (const Option& option : split_options(words)) {
         for (const char* name : {"-I", "-isystem", "-iquote", "-idirafter", "-L"}) {
-            if (std::optional<std::string> folder =
-                    operand_of(is_for_linker(option) ? linker_words(option) : option, name)) {
+            if (std::optional<std::string> folder = operand_of(unwrapped(option), name)) {
                 folders.push_back(std::move(*folder));
             }
         }

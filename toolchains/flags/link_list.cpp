@@ -40,14 +40,16 @@ void apply(LinkSwitch change, LinkMode& mode, std::vector<LinkMode>& saved) {
 } // namespace
 
 LinkItem link_item(const Option& option) {
-    const Strings words = is_for_linker(option) ? linker_words(option) : option;
+    const Strings words = unwrapped(option);
     LinkItem item{.option = option};
     if (const std::optional<std::string> name = operand_of(words, "-l")) {
         item.library = *name;
     } else if (words.size() == 1 && is_library_file(words.front())) {
         // A slash tells a file from a name that the linker searches for.
-        const std::string& file = words.front();
-        item.library = name_of(file) == file ? "./" + file : file;
+        item.library = words.front();
+        if (name_of(item.library) == item.library) {
+            item.library.insert(0, "./");
+        }
     }
     return item;
 }

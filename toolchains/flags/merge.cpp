@@ -40,8 +40,16 @@ std::vector<Item> join_lists(const std::vector<Item>& items, std::size_t first_c
     return joined;
 }
 
+/// Gives the start of the option as the program that reads it sees it: "-rpath /x" for "-Wl,-rpath,/x".
+std::string unwrapped_name(const Option& option) {
+    if (is_for_linker(option)) {
+        return join(linker_words(option), " ");
+    }
+    return option.front();
+}
+
 Identity identify_option(const Option& option) {
-    const std::string name = is_for_linker(option) ? join(linker_words(option), " ") : option.front();
+    const std::string name = unwrapped_name(option);
     Identity identity{join(option, "\n")};
     // These add to a list that is read from its start.
     for (const char* start : {"-I", "-i", "--include", "-L", "-B", "-F", "-R", "-rpath", "--rpath"}) {

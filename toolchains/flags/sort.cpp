@@ -35,10 +35,13 @@ public:
     explicit Sorter(bool for_link) : for_link_(for_link) {}
 
     void take(const Option& option) {
-        if (const std::string name = upper(option.front().substr(0, 9)); name == "/LIBPATH:" || name == "-LIBPATH:") {
-            usage_.lib_dirs.push_back(option.front().substr(9));
+        constexpr std::size_t libpath_size = std::string_view("/LIBPATH:").size();
+        const std::string start = upper(option.front().substr(0, libpath_size));
+        if (start == "/LIBPATH:" || start == "-LIBPATH:") {
+            usage_.lib_dirs.push_back(option.front().substr(libpath_size));
         } else if (is_msvc_flag(option.front(), for_link_)) {
-            (for_link_ ? usage_.link_flags : usage_.flags)["msvc"].push_back(option.front());
+            DialectFlags& flags = for_link_ ? usage_.link_flags : usage_.flags;
+            flags["msvc"].push_back(option.front());
         } else if (!take_compile_field(option) && !take_link_field(option)) {
             take_raw(option);
         }
@@ -71,7 +74,11 @@ private:
     void define(const std::string& definition) {
         const std::size_t equals = definition.find('=');
         const std::string name = definition.substr(0, equals);
-        usage_.defines[name] = equals == std::string::npos ? "1" : definition.substr(equals + 1);
+        if (equals == std::string::npos) {
+            usage_.defines[name] = "1";
+        } else {
+            usage_.defines[name] = definition.substr(equals + 1);
+        }
         // Raw flags follow the macros, so an earlier -U has to be answered among them.
         if (undefined_.contains(name)) {
             usage_.flags["gnu"].push_back("-D" + definition);
@@ -79,7 +86,7 @@ private:
     }
 
     bool take_link_field(const Option& option) {
-        const Strings words = is_for_linker(option) ? linker_words(option) : option;
+        const Strings words = unwrapped(option);
         if (const auto folder = operand_of(words, "-L")) {
             usage_.lib_dirs.push_back(*folder);
         } else if (const auto framework = operand_of(option, "-framework")) {
@@ -133,16 +140,20 @@ private:
     std::vector<LinkItem> link_items_;
 };
 
-/// Both dialects have the same options for folders and macros, and they differ only in their first character.
-Strings with_dashes(Strings words, bool for_link) {
+bool takes_next_word(const std::string& word) { return split_options({word, "/any"}).size() == 1; }
+
+/// Turns MSVC's /I and /D into -I and -D, from which they differ only in their first character.
+Strings with_dashes(Strings words) {
     bool is_operand = false;
-    for (std::size_t at = 0; at < words.size() && !for_link; ++at) {
-        std::string& word = words[at];
+    for (std::string& word : words) {
+        if (std::exchange(is_operand, false)) {
+            continue;
+        }
         const bool names_macro = word.starts_with("/D") && is_plain(word.substr(1, word.find('=') - 1), "");
-        if (!is_operand && (names_macro || (word.starts_with("/I") && !is_library_file(word)))) {
+        if (names_macro || (word.starts_with("/I") && !is_library_file(word))) {
             word.front() = '-';
         }
-        is_operand = !is_operand && split_options({word, "/x"}).size() == 1;
+        is_operand = takes_next_word(word);
     }
     return words;
 }
@@ -151,7 +162,9 @@ Strings with_dashes(Strings words, bool for_link) {
 
 Usage sort_flags(const Strings& words, bool for_link) {
     Sorter sorter(for_link);
-    for (const Option& option : split_options(with_dashes(words, for_link))) {
+    // Among link flags, /DEBUG and /INCREMENTAL name no macro and no folder.
+    const Strings dashed = for_link ? words : with_dashes(words);
+    for (const Option& option : split_options(dashed)) {
         sorter.take(option);
     }
     return std::move(sorter).finish();
@@ -161,7 +174,8 @@ std::vector<LinkedLibrary> linked_libraries(const Usage& usage) {
     std::vector<LinkedLibrary> libraries;
     for (const LinkItem& item : link_list(usage)) {
         if (!item.library.empty()) {
-            libraries.push_back({item.library, item.in_libs, item.mode.archives_only});
+            libraries.push_back(
+                {.name = item.library, .in_libs = item.in_libs, .archives_only = item.mode.archives_only});
         }
     }
     return libraries;

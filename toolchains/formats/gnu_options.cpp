@@ -27,10 +27,12 @@ bool takes_operand(std::string_view word) {
 
 /// The linker takes its long options with one dash or two.
 std::string_view without_dashes(std::string_view word) {
-    if (!word.starts_with('-')) {
-        return "";
+    for (const std::string_view dashes : {"--", "-"}) {
+        if (word.starts_with(dashes)) {
+            return word.substr(dashes.size());
+        }
     }
-    return word.substr(word.starts_with("--") ? 2 : 1);
+    return "";
 }
 
 std::optional<LinkSwitch> switch_named(std::string_view word) {
@@ -70,13 +72,19 @@ bool continues(const Option& last, const Option& next) {
     if (!before.empty() && linker_takes_operand(before.back())) {
         return true;
     }
-    const Strings after = is_for_linker(next) ? linker_words(next) : Strings{};
+    if (!is_for_linker(next)) {
+        return false;
+    }
+    const Strings after = linker_words(next);
     return !after.empty() && !after.front().starts_with('-') && !is_library_file(after.front());
 }
 
 /// Gives each switch of a `-Wl,` list an option of its own, and so too each library beside it.
 std::vector<Option> cut_at_switches(const Option& option) {
-    const Strings words = is_for_linker(option) ? linker_words(option) : Strings{};
+    if (!is_for_linker(option)) {
+        return {option};
+    }
+    const Strings words = linker_words(option);
     if (words.size() < 2 ||
         std::ranges::none_of(words, [](const auto& word) { return switch_named(word).has_value(); })) {
         return {option};
@@ -130,10 +138,11 @@ std::optional<std::string> operand_of(const Option& option, std::string_view nam
 bool is_for_linker(const Option& option) { return option.front().starts_with("-Wl,") || option.front() == "-Xlinker"; }
 
 Strings linker_words(const Option& option) {
+    constexpr std::string_view list_start = "-Wl,";
     Strings words;
     for (std::size_t at = 0; at < option.size(); ++at) {
-        if (option[at].starts_with("-Wl,")) {
-            append(words, split(option[at].substr(4), ","));
+        if (option[at].starts_with(list_start)) {
+            append(words, split(option[at].substr(list_start.size()), ","));
         } else if (option[at] == "-Xlinker" && at + 1 < option.size()) {
             words.push_back(option[++at]);
         } else {
@@ -141,6 +150,13 @@ Strings linker_words(const Option& option) {
         }
     }
     return words;
+}
+
+Strings unwrapped(const Option& option) {
+    if (is_for_linker(option)) {
+        return linker_words(option);
+    }
+    return option;
 }
 
 Option to_linker(const Strings& words) {

@@ -19,6 +19,8 @@ std::optional<std::string> operand_of(const Option& option, std::string_view nam
 bool is_for_linker(const Option& option);
 /// The words that the linker gets from such an option.
 Strings linker_words(const Option& option);
+/// Gives `linker_words` of an option that goes to the linker, and any other option as it is.
+Strings unwrapped(const Option& option);
 /// The option that gives the linker these words.
 Option to_linker(const Strings& words);
 /// Whether the linker takes the next word as the operand of this one.

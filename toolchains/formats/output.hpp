@@ -24,15 +24,24 @@ std::map<std::string, std::string> parse_macros(std::string_view text);
 /// The flags of one dialect.
 inline Strings raw_flags(const DialectFlags& flags, const std::string& dialect) {
     const auto found = flags.find(dialect);
-    return found == flags.end() ? Strings{} : found->second;
+    if (found == flags.end()) {
+        return {};
+    }
+    return found->second;
 }
 inline bool any_starts_with(const Strings& words, std::string_view prefix) {
     return std::ranges::any_of(words, [&](const std::string& word) { return word.starts_with(prefix); });
 }
-/// A relative path that no tool can take for an option.
+/// Spells a path so that no tool can take it for an option.
 inline std::string as_operand(const std::string& path) {
-    return path.empty() || is_absolute(path) || is_word_letter(path.front()) || path.starts_with('.') ? path
-                                                                                                      : "./" + path;
+    if (path.empty() || is_absolute(path) || is_word_letter(path.front()) || path.starts_with('.')) {
+        return path;
+    }
+    return "./" + path;
+}
+/// Says that a program belongs to the family, and why it cannot be used.
+inline Recognition rejected(std::string reason, std::string help) {
+    return {.mine = true, .rejection = std::move(reason), .help = std::move(help)};
 }
 /// The line of `text` that best says why a probe failed.
 std::string first_complaint(std::string_view text);
@@ -40,6 +49,8 @@ std::string first_complaint(std::string_view text);
 /// What to do if `text` says that a tool does not know an option. Empty if it does not say so.
 std::string help_for_flags(std::string_view text);
 
+/// Flags of this many bytes go into a response file. It is far under every system's limit on a command line.
+inline constexpr std::size_t long_command_bytes = 30000;
 /// A response file as GCC and Clang read it.
 std::string gnu_response_file(const Strings& words);
 /// GCC copies its options into one environment variable, which holds 128 KB even if they came in a response file.

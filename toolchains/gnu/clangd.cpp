@@ -1,6 +1,7 @@
 #include "toolchains/gnu/clangd.hpp"
 
 #include "support/text.hpp"
+#include "toolchains/gnu/gnu.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -17,10 +18,11 @@ Strings clangd_arguments(const Tool& tool, const Settings& settings, const std::
         words = {"clang++", "-xcuda", "--cuda-path=" + tool.root, "--no-cuda-version-check"};
     } else {
         words.emplace_back(tool.language == Language::c ? "-xc" : "-xc++");
-        append(words, tool.cpu.empty() || tool.arch != "x86_64" ? Strings{} : Strings{"-march=" + tool.cpu});
+        if (!tool.cpu.empty() && tool.arch == "x86_64") {
+            words.push_back("-march=" + tool.cpu);
+        }
     }
-    words.push_back("-std=" +
-                    (tool.language == Language::c ? "gnu" + settings.c_standard.substr(1) : settings.standard));
+    words.push_back(gnu_standard_flag(settings, tool.language));
     append(words, make_clang()->spell(settings.usage, settings.target).compile);
     append(words, {"-c", source});
     return words;

@@ -4,13 +4,41 @@
 #include "toolchains/gnu/link.hpp"
 
 namespace kbuild {
+namespace {
+
+const char* gnu_optimize_flag(Optimize optimize) {
+    if (optimize == Optimize::speed) {
+        return "-O3";
+    }
+    if (optimize == Optimize::size) {
+        return "-Os";
+    }
+    return "-O0";
+}
+
+} // namespace
+
+std::string gnu_standard_flag(const Settings& settings, Language language) {
+    if (language != Language::c) {
+        return "-std=" + settings.standard;
+    }
+    // "c11" becomes "gnu11", without which POSIX and M_PI are hidden. C++ compilers define _GNU_SOURCE anyway.
+    return "-std=gnu" + settings.c_standard.substr(1);
+}
+
+std::string gnu_cpu_flag(const Target& target) {
+    const bool names_arm_core = target.arch == "aarch64" && !target.cpu.starts_with("armv");
+    if (names_arm_core) {
+        return "-mcpu=" + target.cpu;
+    }
+    return "-march=" + target.cpu;
+}
 
 Strings GnuCompiler::cpu_flags(const Target& target) {
     if (target.cpu.empty()) {
         return {};
     }
-    const bool names_core = target.arch == "aarch64" && !target.cpu.starts_with("armv");
-    return {(names_core ? "-mcpu=" : "-march=") + target.cpu};
+    return {gnu_cpu_flag(target)};
 }
 
 LibraryFlags GnuCompiler::spell(const Usage& usage, const Target& target) const {
@@ -33,17 +61,21 @@ Strings GnuCompiler::code_flags(const Tool& tool, const Settings& settings, Lang
     Strings flags = gnu_environment_flags(settings, language);
     append(flags, own_flags(tool, language));
     if (language != Language::cuda) {
-        // C takes the GNU dialect, without which POSIX and M_PI are hidden. C++ compilers define _GNU_SOURCE anyway.
-        const std::string& c = settings.c_standard;
-        flags.push_back("-std=" + (language == Language::c ? "gnu" + c.substr(1) : settings.standard));
+        flags.push_back(gnu_standard_flag(settings, language));
     }
-    flags.emplace_back(settings.optimize == Optimize::speed  ? "-O3"
-                       : settings.optimize == Optimize::size ? "-Os"
-                                                             : "-O0");
-    append(flags, settings.debug ? Strings{"-g"} : Strings{});
-    append(flags, settings.fast_math ? Strings{"-ffast-math"} : Strings{});
-    append(flags, settings.target.os == "windows" ? Strings{} : Strings{"-fPIC"});
-    append(flags, settings.target.os == "linux" ? Strings{"-fno-semantic-interposition"} : Strings{});
+    flags.emplace_back(gnu_optimize_flag(settings.optimize));
+    if (settings.debug) {
+        flags.emplace_back("-g");
+    }
+    if (settings.fast_math) {
+        flags.emplace_back("-ffast-math");
+    }
+    if (settings.target.os != "windows") {
+        flags.emplace_back("-fPIC");
+    }
+    if (settings.target.os == "linux") {
+        flags.emplace_back("-fno-semantic-interposition");
+    }
     append(flags, cpu_flags(settings.target));
     for (const std::string& feature : settings.target.missing_features) {
         if (contains(tool.facts.at("features"), " " + feature + " ")) {
@@ -54,7 +86,9 @@ Strings GnuCompiler::code_flags(const Tool& tool, const Settings& settings, Lang
     append(flags, {"-Wp,-v", "-fdiagnostics-color=never"});
     append(flags, spell(settings.usage, settings.target).compile);
     append(flags, gnu_environment_folders(settings, language));
-    append(flags, settings.exact_math ? Strings{"-fno-fast-math"} : Strings{});
+    if (settings.exact_math) {
+        flags.emplace_back("-fno-fast-math"); // It comes last, so that it overrules any raw flag.
+    }
     return flags;
 }
 

@@ -23,10 +23,16 @@ private:
     Strings own_flags(const Tool& tool, Language language) const override {
         // Headers are reported by the path on which they were found, which may hold a link that is later moved.
         Strings flags{"-fno-canonical-system-headers"};
-        append(flags, language == Language::cuda ? Strings{} : Strings{"-pipe"});
-        // Otherwise an inline function's static is shared by all modules, and none of them can be unloaded.
-        append(flags, language != Language::c && tool.os == "linux" ? Strings{"-fno-gnu-unique"} : Strings{});
-        append(flags, leading_number(tool.version) >= 11 ? Strings{"-fdiagnostics-column-unit=byte"} : Strings{});
+        if (language != Language::cuda) {
+            flags.emplace_back("-pipe");
+        }
+        if (language != Language::c && tool.os == "linux") {
+            // Otherwise an inline function's static is shared by all modules, and none of them can be unloaded.
+            flags.emplace_back("-fno-gnu-unique");
+        }
+        if (leading_number(tool.version) >= 11) {
+            flags.emplace_back("-fdiagnostics-column-unit=byte");
+        }
         return flags;
     }
 
@@ -37,7 +43,10 @@ private:
         }
         // GCC adds the ending itself. No header stands beside it, so one that it refuses fails the step.
         const std::string stem = job.precompiled.substr(0, job.precompiled.rfind('.'));
-        return stem.empty() ? Strings{} : Strings{"-include", stem};
+        if (stem.empty()) {
+            return {};
+        }
+        return {"-include", stem};
     }
 
     Strings native_flags(const Strings& words) const override {
@@ -53,14 +62,19 @@ private:
     }
 
     Strings recording_flags(const Tool& tool) const override {
-        // Earlier versions record paths too.
-        return leading_number(tool.version) >= 11 ? Strings{"-frecord-gcc-switches"} : Strings{};
+        if (leading_number(tool.version) < 11) {
+            return {}; // These versions would record paths too.
+        }
+        return {"-frecord-gcc-switches"};
     }
 
     int first_version_with(const std::string& standard) const override {
         static const std::map<std::string, int> versions{{"c++17", 7},  {"c++20", 10}, {"c++23", 11},
                                                          {"c++26", 14}, {"c17", 8},    {"c23", 14}};
-        return versions.contains(standard) ? versions.at(standard) : 0;
+        if (!versions.contains(standard)) {
+            return 0;
+        }
+        return versions.at(standard);
     }
 };
 

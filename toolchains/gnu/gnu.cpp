@@ -21,21 +21,6 @@ Environment quiet_environment() {
             {"SUNPRO_DEPENDENCIES", ""}};
 }
 
-Step step_of(const Tool& tool, const Strings& flags, const std::string& folder, const std::string& work) {
-    Step step{{{tool.program}, folder, quiet_environment()}};
-    append(step.command.argv, tool.arguments);
-    // Far under every system's limit on a command line.
-    if (join(flags, " ").size() < 30000) {
-        append(step.command.argv, flags);
-    } else {
-        step.files[work + "/arguments"] = gnu_response_file(spill_include_flags(flags, work, step));
-        step.command.argv.push_back("@" + work + "/arguments");
-    }
-    return step;
-}
-
-std::string language_name(Language language) { return language == Language::c ? "c" : "c++"; }
-
 constexpr const char* survey_name = "survey.i";
 constexpr const char* initializers_name = "initializers.dia";
 
@@ -99,23 +84,58 @@ PrecompilerTraits precompiler_traits(const Tool& tool, const Step& step) {
             .names_are_mapped = contains(replace_all(words, "-prefix-map=" + prefix, ""), "-prefix-map=")};
 }
 
-/// The command of the compiler proper, which -v shows indented.
-std::string backend_command(const std::string& verbose) {
-    for (const std::string& line : lines_of(verbose)) {
-        if (line.starts_with(' ') && contains(line, " -E ")) {
-            return line;
-        }
-    }
-    return "";
+bool refuses_precompiled_header(const std::string& text) {
+    return contains(text, "/blobs/") || contains(text, "PCH") || contains(text, "precompiled header") ||
+           contains(text, "internal compiler error");
 }
 
-std::string program_of(std::string_view command) {
-    // GCC quotes a path only under -###, but its first option is always -E.
-    const std::string_view head = trim(command.substr(0, command.find(" -E ")));
-    return head.starts_with('"') ? split_words(head).value_or(Strings{""}).front() : std::string(head);
+void read_gnu_compile(const Tool& tool, const Step& step, const Output& output, Report& report) {
+    report.text = output.out + take_search_lists(output.err, report);
+    for (const auto& [path, bytes] : output.files) {
+        if (path == step.output && name_of(path) == survey_name) {
+            report.precompilable_lines = count_precompilable_lines(bytes, precompiler_traits(tool, step));
+        } else if (path == step.output && name_of(path) == initializers_name) {
+            report.precompilable_lines = count_lines_before_initializer(report.text);
+        } else if (path == step.output) {
+            report.needs_cxx_library = may_need_cxx_library(bytes);
+        } else if (!report.search_dirs.empty()) {
+            report.read = parse_make_dependencies(from_host_encoding(bytes));
+        }
+    }
+    if (!output.succeeded()) {
+        report.help = help_for_flags(report.text);
+        report.precompiled_refused = refuses_precompiled_header(report.text);
+    }
+}
+
+void read_portable_compile(const Step& step, const Output& output, Report& report) {
+    std::string object;
+    if (output.files.contains(step.output)) {
+        object = output.files.at(step.output);
+    }
+    report.text = output.out + output.err;
+    report.needs_cxx_library = may_need_cxx_library(object);
+    // icecream tunes GCC's garbage collector, which changes no code.
+    Strings words = split(producer_of(object), " ");
+    std::erase_if(words, [](const std::string& word) { return word.starts_with("--param=ggc-"); });
+    report.producer = join(words, " ");
 }
 
 } // namespace
+
+std::string gnu_language_name(Language language) { return language == Language::c ? "c" : "c++"; }
+
+Step gnu_step(const Tool& tool, const Strings& flags, const std::string& folder, const std::string& work) {
+    Step step{.command = {.argv = {tool.program}, .folder = folder, .environment = quiet_environment()}};
+    append(step.command.argv, tool.arguments);
+    if (join(flags, " ").size() < long_command_bytes) {
+        append(step.command.argv, flags);
+    } else {
+        step.files[work + "/arguments"] = gnu_response_file(spill_include_flags(flags, work, step));
+        step.command.argv.push_back("@" + work + "/arguments");
+    }
+    return step;
+}
 
 GnuCompiler::GnuCompiler(std::string name, std::string precompiled_suffix) {
     traits_.name = std::move(name);
@@ -139,85 +159,6 @@ GnuCompiler::GnuCompiler(std::string name, std::string precompiled_suffix) {
     traits_.launchable = true;
 }
 
-std::vector<Step> GnuCompiler::probe(const Tool& candidate, const Target& target, const std::string& work) const {
-    Strings flags = cpu_flags(target);
-    append(flags, {"-E", "-dM", "-v", "-x", language_name(candidate.language), "probe"});
-    Step step = step_of(candidate, flags, work, work);
-    step.files[work + "/probe"] =
-        "#if defined(__cplusplus) && !__has_include(<cstddef>)\n#define KBUILD_LACKS cstddef\n"
-        "#elif !__has_include(<stdio.h>)\n#define KBUILD_LACKS stdio.h\n#endif\n";
-    return {step};
-}
-
-Recognition GnuCompiler::recognise(Tool& candidate, const std::vector<Output>& outputs) const {
-    const Output& output = outputs.front();
-    if (!output.succeeded()) {
-        const bool no_backend = contains(output.err, "cc1") && contains(output.err, "cannot execute");
-        return {contains(output.err, traits_.name + " version"), first_complaint(output.err),
-                no_backend ? "install the rest of that compiler: for C++, the g++ package" : ""};
-    }
-    const Macros macros = parse_macros(output.out);
-    candidate.version = version_of(macros);
-    if (candidate.version.empty() || macros.contains("__NVCC__")) {
-        return {};
-    }
-    if (const auto lack = macros.find("KBUILD_LACKS"); lack != macros.end()) {
-        return {true, "it cannot find the standard header <" + lack->second + ">",
-                lack->second == "cstddef" ? "install the C++ library's headers: libstdc++-dev, or libc++-dev"
-                                          : "install the C library's headers: libc6-dev, or glibc-devel"};
-    }
-    candidate.os = macros.contains("_WIN32") ? "windows" : macros.contains("__APPLE__") ? "macos" : "linux";
-    candidate.arch = macros.contains("__x86_64__") ? "x86_64" : macros.contains("__aarch64__") ? "aarch64" : "other";
-    Report lists;
-    take_search_lists(output.err, lists);
-    candidate.include_dirs = lists.search_dirs;
-    const std::string separator(1, host::list_separator());
-    candidate.lib_dirs = split(line_after(output.err, "LIBRARY_PATH=").value_or(""), separator);
-    const std::string driver = driver_of(output.err);
-    candidate.facts["driver"] = driver;
-    candidate.facts["macros"] = output.out;
-    std::string& features = candidate.facts["features"] = " ";
-    for (const host::CpuFeature& feature : host::cpu_features(candidate.arch)) {
-        features += macros.contains(feature.macro) ? feature.name + " " : "";
-    }
-    // Every option that reached the compiler proper: those that a wrapper added, and what "native" stands for.
-    for (const std::string& line : lines_of(output.err)) {
-        if (line.starts_with("COLLECT_GCC_OPTIONS=") || contains(line, " -cc1 -triple")) {
-            Strings words = split_words(line).value_or(Strings{line});
-            std::erase_if(words, [](const std::string& word) { return contains(word, "compilation-dir"); });
-            candidate.facts["options"] = join(words, " ");
-        }
-    }
-    candidate.facts["machine"] = line_after(output.err, "Target: ").value_or("");
-
-    const std::string command = backend_command(output.err);
-    candidate.facts["native"] = join(native_flags(split(command, " ")), " ");
-    const std::string backend = program_of(command);
-    Strings tools = split(line_after(output.err, "COMPILER_PATH=").value_or(""), separator);
-    if (const auto installed = line_after(output.err, "InstalledDir: ")) {
-        append(tools, {*installed, parent_of(backend)});
-    }
-    if (const auto gcc = line_after(output.err, "Selected GCC installation: ")) {
-        candidate.lib_dirs.push_back(*gcc);
-        candidate.lib_dirs.push_back(*gcc + "/../../..");
-    }
-    Recognition result{true};
-    result.parts = {
-        {driver, {}, Part::Role::driver}, {backend}, {"libstdc++.so.6", candidate.lib_dirs, Part::Role::runtime}};
-    for (const char* name : {"as", "ld", "collect2", "specs"}) {
-        result.parts.push_back({name[0] == 's' ? name : program_file(name), tools,
-                                name[1] == 's' || name[1] == 'd' ? Part::Role::program : Part::Role::file});
-    }
-    if (const auto file = line_after(output.err, "Configuration file: ")) {
-        result.parts.push_back({*file});
-    }
-    // A newer GCC that is installed later brings Clang another C++ library.
-    if (const auto gcc = line_after(output.err, "Selected GCC installation: ")) {
-        result.parts.push_back({"*", {parent_of(*gcc)}, Part::Role::listing});
-    }
-    return result;
-}
-
 /// No option is left that a launcher would mistake, or that means something else on another machine.
 Step GnuCompiler::portable_step(const Tool& tool, const Settings& settings, const CompileJob& job) const {
     Settings bare = settings;
@@ -225,19 +166,34 @@ Step GnuCompiler::portable_step(const Tool& tool, const Settings& settings, cons
     bare.usage.environment.c.flags = settings.usage.environment.c.flags;
     bare.usage.environment.cxx.flags = settings.usage.environment.cxx.flags;
     Strings flags = recording_flags(tool);
-    const Strings native = settings.target.cpu == "native" ? cpu_flags(settings.target) : Strings{};
     for (const std::string& flag : code_flags(tool, bare, job.language)) {
-        append(flags, has(native, flag)  ? split(tool.facts.at("native"), " ")
-                      : flag == "-Wp,-v" ? Strings{}
-                                         : Strings{flag});
+        if (settings.target.cpu == "native" && flag == gnu_cpu_flag(settings.target)) {
+            append(flags, split(tool.facts.at("native"), " "));
+        } else if (flag != "-Wp,-v") {
+            flags.push_back(flag);
+        }
     }
     const std::string output = job.work + "/output.o";
     append(flags, {"-c", as_operand(job.source), "-o", output});
-    Step step = step_of(tool, flags, job.folder, job.work);
+    Step step = gnu_step(tool, flags, job.folder, job.work);
     step.output = output;
     step.side_outputs = {output};
     step.command.environment["ICECC_REMOTE_CPP"] = "0"; // Or icecream would have the text preprocessed again.
     return step;
+}
+
+std::string GnuCompiler::reason_to_decline(const Tool& tool, const Settings& settings, const CompileJob& job) const {
+    const bool is_c = job.language == Language::c;
+    const std::string& standard = is_c ? settings.c_standard : settings.standard;
+    if (const int needed = first_version_with(standard); leading_number(tool.version) < needed) {
+        const char* setting = is_c ? "compiler.c" : "compiler.cxx";
+        return standard + " needs " + traits_.name + " " + std::to_string(needed) + " or later; set " + setting +
+               " to a newer one";
+    }
+    if (job.product == Product::initializer_survey && (tool.family != "clang" || is_c)) {
+        return "it keeps the order of initialisers";
+    }
+    return "";
 }
 
 Step GnuCompiler::compile(const Tool& tool, const Settings& settings, const CompileJob& job) const {
@@ -252,22 +208,18 @@ Step GnuCompiler::compile(const Tool& tool, const Settings& settings, const Comp
     append(flags, side_file_flags(tool, flags, job));
     append(flags, {"-MD", "-MF", dependencies, "-MT", "output"});
     append(flags, stage_flags(job.product, output));
-    append(flags,
-           {"-x", language_name(job.language) + (precompiling ? "-header" : ""), as_operand(job.source), "-o", output});
-    Step step = step_of(tool, flags, job.folder, job.work);
+    std::string language = gnu_language_name(job.language);
+    if (precompiling) {
+        language += "-header";
+    }
+    append(flags, {"-x", language, as_operand(job.source), "-o", output});
+    Step step = gnu_step(tool, flags, job.folder, job.work);
     step.output = output;
     step.side_outputs = {dependencies};
     if (!precompiling && job.product != Product::preprocessed) {
         step.side_outputs.push_back(output);
     }
-
-    const std::string& standard = job.language == Language::c ? settings.c_standard : settings.standard;
-    if (const int needed = first_version_with(standard); leading_number(tool.version) < needed) {
-        step.declined = standard + " needs " + traits_.name + " " + std::to_string(needed) +
-                        " or later; set compiler." + (job.language == Language::c ? "c" : "cxx") + " to a newer one";
-    } else if (job.product == Product::initializer_survey && (tool.family != "clang" || job.language == Language::c)) {
-        step.declined = "it keeps the order of initialisers";
-    }
+    step.declined = reason_to_decline(tool, settings, job);
     return step;
 }
 
@@ -282,7 +234,7 @@ Step GnuCompiler::link(const Tool& tool, const Settings& settings, const LinkJob
         append(folders, tool.lib_dirs);
         flags.push_back(add_run_path(folders, settings.target, job.work, files));
     }
-    Step step = step_of(tool, flags, job.folder, job.work);
+    Step step = gnu_step(tool, flags, job.folder, job.work);
     step.files.merge(files);
     step.output = output;
     step.side_outputs = {gnu_link_record(job.work)};
@@ -291,32 +243,11 @@ Step GnuCompiler::link(const Tool& tool, const Settings& settings, const LinkJob
 
 Report GnuCompiler::read(const Tool& tool, const Step& step, const Output& output) const {
     Report report;
+    // The first side output tells the three kinds of step apart.
     if (step.side_outputs.front().ends_with(".d")) {
-        report.text = output.out + take_search_lists(output.err, report);
-        for (const auto& [path, bytes] : output.files) {
-            if (path == step.output && name_of(path) == survey_name) {
-                report.precompilable_lines = count_precompilable_lines(bytes, precompiler_traits(tool, step));
-            } else if (path == step.output && name_of(path) == initializers_name) {
-                report.precompilable_lines = count_lines_before_initializer(report.text);
-            } else if (path == step.output) {
-                report.needs_cxx_library = may_need_cxx_library(bytes);
-            } else if (!report.search_dirs.empty()) {
-                report.read = parse_make_dependencies(from_host_encoding(bytes));
-            }
-        }
-        report.help = output.succeeded() ? "" : help_for_flags(report.text);
-        report.precompiled_refused =
-            !output.succeeded() &&
-            (contains(report.text, "/blobs/") || contains(report.text, "PCH") ||
-             contains(report.text, "precompiled header") || contains(report.text, "internal compiler error"));
+        read_gnu_compile(tool, step, output, report);
     } else if (step.side_outputs.front() == step.output) {
-        const std::string object = output.files.contains(step.output) ? output.files.at(step.output) : "";
-        report.text = output.out + output.err;
-        report.needs_cxx_library = may_need_cxx_library(object);
-        // icecream tunes GCC's garbage collector, which changes no code.
-        Strings words = split(producer_of(object), " ");
-        std::erase_if(words, [](const std::string& word) { return word.starts_with("--param=ggc-"); });
-        report.producer = join(words, " ");
+        read_portable_compile(step, output, report);
     } else {
         read_gnu_link(tool, output, report);
     }

@@ -5,6 +5,14 @@
 
 namespace kbuild {
 
+std::string gnu_standard_flag(const Settings& settings, Language language);
+/// Gives the -march or -mcpu for `target.cpu`, which must not be empty.
+std::string gnu_cpu_flag(const Target& target);
+/// Gives the language's name as -x takes it.
+std::string gnu_language_name(Language language);
+/// Gives a step that runs the driver. Very long flags go into a response file in `work`.
+Step gnu_step(const Tool& tool, const Strings& flags, const std::string& folder, const std::string& work);
+
 class GnuCompiler : public Compiler {
 public:
     GnuCompiler(std::string name, std::string precompiled_suffix);
@@ -28,9 +36,9 @@ protected:
     [[nodiscard]] virtual std::string driver_of(const std::string& verbose) const = 0;
     [[nodiscard]] virtual Strings own_flags(const Tool& tool, Language language) const = 0;
     [[nodiscard]] virtual Strings precompiling_flags(const CompileJob& job) const = 0;
-    /// For a portable object: what "native" stands for, from the words of the compiler proper's command,
+    /// Gives the flags that "native" stands for, from the words of the compiler proper's command.
     [[nodiscard]] virtual Strings native_flags(const Strings& backend_words) const = 0;
-    /// and what makes the object record its options.
+    /// Gives the flags that make a portable object record its options.
     [[nodiscard]] virtual Strings recording_flags(const Tool& tool) const = 0;
     /// The oldest major version that takes a standard under that name.
     [[nodiscard]] virtual int first_version_with(const std::string& standard) const = 0;
@@ -38,6 +46,9 @@ protected:
 private:
     [[nodiscard]] static Strings cpu_flags(const Target& target);
     [[nodiscard]] Step portable_step(const Tool& tool, const Settings& settings, const CompileJob& job) const;
+    /// Says why this compiler cannot do the job. It is empty if it can.
+    [[nodiscard]] std::string reason_to_decline(const Tool& tool, const Settings& settings,
+                                                const CompileJob& job) const;
 
     Traits traits_;
 };

@@ -87,19 +87,24 @@ Strings folder_flags(const Strings& folders) {
 }
 
 Strings run_path_flags(const Strings& folders, const Target& target) {
+    if (target.os == "windows") {
+        return {};
+    }
     Strings flags;
-    for (const std::string& folder : target.os == "windows" ? Strings{} : folders) {
+    for (const std::string& folder : folders) {
         append(flags, to_linker({"-rpath", folder}));
     }
     return flags;
 }
 
-/// The options that make a shared module what kbuild needs it to be. `open` allows symbols to stay undefined.
-Strings module_options(const Target& target, const LinkJob& job, bool open) {
+/// The options that make a shared module what kbuild needs it to be.
+Strings module_options(const Target& target, const LinkJob& job, bool allows_undefined) {
     if (target.os == "macos") {
         Strings flags{"-dynamiclib", "-Wl,-install_name,@rpath/module.dylib", "-Wl,-headerpad_max_install_names"};
         append(flags, to_linker({"-dependency_info", gnu_link_record(job.work)}));
-        append(flags, open ? Strings{"-Wl,-undefined,dynamic_lookup"} : Strings{});
+        if (allows_undefined) {
+            flags.emplace_back("-Wl,-undefined,dynamic_lookup");
+        }
         return flags;
     }
     if (target.os == "windows") {
@@ -108,8 +113,12 @@ Strings module_options(const Target& target, const LinkJob& job, bool open) {
     // -Bsymbolic: a module calls its own functions, whatever else the process holds.
     // DT_RPATH, unlike DT_RUNPATH, also serves the libraries that a library needs.
     Strings flags{"-shared", "-Wl,-Bsymbolic", "-Wl,--disable-new-dtags", "-Wl,--no-as-needed", "-Wl,--verbose"};
-    append(flags, open ? Strings{} : Strings{"-Wl,-z,defs"});
-    append(flags, job.product == LinkProduct::probe ? Strings{"-nostdlib"} : Strings{});
+    if (!allows_undefined) {
+        flags.emplace_back("-Wl,-z,defs");
+    }
+    if (job.product == LinkProduct::probe) {
+        flags.emplace_back("-nostdlib");
+    }
     return flags;
 }
 
@@ -123,40 +132,94 @@ bool is_plain_link(const Tool& tool, const Usage& usage) {
                                [](const std::string& library) { return contains(name_of(library), ".so"); });
 }
 
+/// Leaves the C++ library out where no object needs it, since reading it is much of a small link's time.
 Strings support_libraries(const Tool& tool, const Settings& settings, const LinkJob& job) {
-    const Strings raw = raw_flags(settings.usage.flags, "gnu");
-    const bool plain = is_plain_link(tool, settings.usage);
-    if (tool.language == Language::c || job.needs_cxx_library || !plain || settings.target.os != "linux") {
-        return tool.language == Language::c ? Strings{"-lm"} : Strings{};
+    if (tool.language == Language::c) {
+        return {"-lm"};
     }
-    // GCC has -nostdlib++ only from 13.
+    if (job.needs_cxx_library || !is_plain_link(tool, settings.usage) || settings.target.os != "linux") {
+        return {};
+    }
     if (tool.family == "clang") {
         return {"-nostdlib++"};
     }
-    return raw.empty() ? Strings{"-nodefaultlibs", "-lm", "-lgcc", "-lc", "-lgcc"}
-                       : Strings{"-nodefaultlibs", "-lm", "-lgcc", "-lpthread", "-lc", "-lgcc"};
+    // GCC has -nostdlib++ only from 13, so the other libraries are named. A plain link's only raw flag is -pthread.
+    if (raw_flags(settings.usage.flags, "gnu").empty()) {
+        return {"-nodefaultlibs", "-lm", "-lgcc", "-lc", "-lgcc"};
+    }
+    return {"-nodefaultlibs", "-lm", "-lgcc", "-lpthread", "-lc", "-lgcc"};
 }
 
-/// Records of one byte of kind and a path that ends in a NUL.
+/// Apple's linker writes records of one byte of kind and a path that ends in a NUL.
 void read_apple_record(std::string_view record, Report& report) {
+    constexpr char input_file = 0x10;
+    constexpr char missing_file = 0x11;
     for (std::size_t at = 0; at < record.size();) {
         const std::size_t end = std::min(record.find('\0', at + 1), record.size());
-        if (record[at] == 0x10 || record[at] == 0x11) {
-            (record[at] == 0x10 ? report.read : report.missed).emplace_back(record.substr(at + 1, end - at - 1));
+        const std::string_view path = record.substr(at + 1, end - at - 1);
+        if (record[at] == input_file) {
+            report.read.emplace_back(path);
+        } else if (record[at] == missing_file) {
+            report.missed.emplace_back(path);
         }
         at = end + 1;
     }
 }
 
-/// "attempt to open PATH failed" from GNU ld, with a capital and a prefix from gold. True if the line was one.
+/// Reads a line such as "attempt to open PATH failed", and says whether it was one.
 bool read_attempt(std::string_view line, Report& report) {
-    const std::size_t at = line.find("ttempt to open ");
-    const bool opened = line.ends_with(" succeeded");
-    if (at == std::string_view::npos || !(opened || line.ends_with(" failed"))) {
+    // The first letter is left out, since gold writes a capital and GNU ld does not.
+    const std::optional<std::string_view> rest = text_after(line, "ttempt to open ");
+    if (!rest) {
         return false;
     }
-    (opened ? report.read : report.missed).emplace_back(line.substr(at + 15, line.rfind(' ') - at - 15));
-    return true;
+    const std::string_view path = rest->substr(0, rest->rfind(' '));
+    if (line.ends_with(" succeeded")) {
+        report.read.emplace_back(path);
+        return true;
+    }
+    if (line.ends_with(" failed")) {
+        report.missed.emplace_back(path);
+        return true;
+    }
+    return false;
+}
+
+bool is_gold_bookkeeping(std::string_view line) {
+    return (contains(line, "gold: ") && contains(line, " descriptor ")) || contains(line, "ocking file \"") ||
+           contains(line, "Closed descriptor");
+}
+
+/// lld names only what it opened, so whatever stands earlier on its path is taken to have been tried.
+void note_lld_input(const Tool& tool, std::string_view path, Report& report) {
+    report.read.emplace_back(path);
+    const std::string name = name_of(path);
+    if (!name.starts_with("lib")) {
+        return;
+    }
+    const std::string stem = name.substr(0, name.find('.'));
+    for (const std::string& folder : tool.lib_dirs) {
+        append(report.missed, {path_in(folder, stem + ".so"), path_in(folder, stem + ".a")});
+    }
+}
+
+std::string help_for_gnu_link(const std::string& text) {
+    if (contains(text, "undefined reference") || contains(text, "undefined symbol")) {
+        std::string help = "define it, or add the Library that has it to `libraries`";
+        if (contains(text, "__cxx11") || contains(text, "abi:cxx11")) {
+            help += "; the Library may have been built with another _GLIBCXX_USE_CXX11_ABI";
+        }
+        return help;
+    }
+    if (contains(text, "recompile with -fPIC")) {
+        return "a module can hold only position-independent code: use that library's shared form, or rebuild it with "
+               "-fPIC";
+    }
+    if (contains(text, "cannot find -l") || contains(text, "unable to find library") ||
+        contains(text, "library not found")) {
+        return "install that library, or name its folder with -L in `link_flags` or LDFLAGS";
+    }
+    return help_for_flags(text);
 }
 
 } // namespace
@@ -177,8 +240,8 @@ Strings gnu_module_flags(const Tool& tool, const Settings& settings, const LinkJ
     const Strings environment = environment_part_of(usage.environment);
     const bool probe = job.product == LinkProduct::probe;
     // A sanitizer's runtime lives in the host program.
-    const bool open = usage.undefined_symbols || probe || any_starts_with(environment, "-fsanitize") ||
-                      any_starts_with(raw_flags(usage.flags, "gnu"), "-fsanitize");
+    const bool allows_undefined = usage.undefined_symbols || probe || any_starts_with(environment, "-fsanitize") ||
+                                  any_starts_with(raw_flags(usage.flags, "gnu"), "-fsanitize");
 
     // The environment gives way to the rest. So its options come early, since the last of two wins, and its folders
     // come late, since the first of two does.
@@ -186,7 +249,7 @@ Strings gnu_module_flags(const Tool& tool, const Settings& settings, const LinkJ
     append_new(usage.runtime_dirs, tool.runtime_dirs);
     append(flags, run_path_flags(std::exchange(usage.runtime_dirs, {}), settings.target));
     append(flags, environment);
-    append(flags, module_options(settings.target, job, open));
+    append(flags, module_options(settings.target, job, allows_undefined));
     append(flags, gnu_library_flags(usage, settings.target));
     append(flags, folder_flags(usage.environment.lib_dirs));
     append(flags, cancel_fast_math(tool));
@@ -195,8 +258,12 @@ Strings gnu_module_flags(const Tool& tool, const Settings& settings, const LinkJ
         flags.emplace_back("-fno-lto");
     }
     // A Library's parts may need each other without saying so. The compiler's own are loaded only if they are used.
-    append(flags, settings.target.os == "linux" ? Strings{"-Wl,--as-needed"} : Strings{});
-    append(flags, probe ? Strings{} : support_libraries(tool, settings, job));
+    if (settings.target.os == "linux") {
+        flags.emplace_back("-Wl,--as-needed");
+    }
+    if (!probe) {
+        append(flags, support_libraries(tool, settings, job));
+    }
     return flags;
 }
 
@@ -211,37 +278,17 @@ void read_gnu_link(const Tool& tool, const Output& output, Report& report) {
         }
     }
     for (const std::string& line : lines_of(output.err)) {
-        const std::size_t lld = line.find("lld: ");
-        if (read_attempt(line, report) || (contains(line, "gold: ") && contains(line, " descriptor ")) ||
-            contains(line, "ocking file \"") || contains(line, "Closed descriptor")) {
+        if (read_attempt(line, report) || is_gold_bookkeeping(line)) {
             continue;
         }
-        if (lld == std::string::npos || contains(line, "error: ") || contains(line, "warning: ")) {
+        const std::optional<std::string_view> from_lld = text_after(line, "lld: ");
+        if (from_lld && !contains(line, "error: ") && !contains(line, "warning: ")) {
+            note_lld_input(tool, *from_lld, report);
+        } else {
             report.text += line + "\n";
-            continue;
-        }
-        // lld names only what it opened, so whatever stands earlier on its path is taken to have been tried.
-        const std::string path = line.substr(lld + 5);
-        const std::string stem = name_of(path).substr(0, name_of(path).find('.'));
-        report.read.push_back(path);
-        for (const std::string& folder : stem.starts_with("lib") ? tool.lib_dirs : Strings{}) {
-            append(report.missed, {path_in(folder, stem + ".so"), path_in(folder, stem + ".a")});
         }
     }
-    if (contains(report.text, "undefined reference") || contains(report.text, "undefined symbol")) {
-        report.help = "define it, or add the Library that has it to `libraries`";
-        if (contains(report.text, "__cxx11") || contains(report.text, "abi:cxx11")) {
-            report.help += "; the Library may have been built with another _GLIBCXX_USE_CXX11_ABI";
-        }
-    } else if (contains(report.text, "recompile with -fPIC")) {
-        report.help = "a module can hold only position-independent code: use that library's shared form, or rebuild it "
-                      "with -fPIC";
-    } else if (contains(report.text, "cannot find -l") || contains(report.text, "unable to find library") ||
-               contains(report.text, "library not found")) {
-        report.help = "install that library, or name its folder with -L in `link_flags` or LDFLAGS";
-    } else {
-        report.help = help_for_flags(report.text);
-    }
+    report.help = help_for_gnu_link(report.text);
 }
 
 } // namespace kbuild

@@ -25,8 +25,10 @@ public:
         words.resize(std::max<std::size_t>(words.size(), 2));
         const std::string& name = words[0];
         const std::string& action = words[1];
-        if (name == "push_options" || name == "pop_options") {
-            depths_["options"] += name == "push_options" ? 1 : -1;
+        if (name == "push_options") {
+            ++depths_["options"];
+        } else if (name == "pop_options") {
+            --depths_["options"];
         } else if (name == "target" || name == "optimize") {
             change("options");
         } else if (name == "pack" || name == "visibility" || name == "diagnostic" || name == "attribute" ||
@@ -53,8 +55,12 @@ private:
     }
 
     void see_stacked(const std::string& name, const std::string& action, bool in_system_header) {
-        if (action == "push" || action == "pop") {
-            depths_[name] += action == "push" ? 1 : -1;
+        if (action == "push") {
+            ++depths_[name];
+            return;
+        }
+        if (action == "pop") {
+            --depths_[name];
             return;
         }
         // GCC forgets even a popped one, and then misses warnings in templates that are instantiated later.
@@ -64,6 +70,7 @@ private:
         change(name);
     }
 
+    /// A change is undone by the pop that follows, so only one outside any push is lost.
     void change(const std::string& stack) { is_lost_ = is_lost_ || depths_[stack] <= 0; }
 
     std::map<std::string, int> depths_;
@@ -86,7 +93,8 @@ public:
     void see(std::string_view line) {
         hides_initializer_ = hides_initializer_ || (traits_.reorders_initializers && may_hide_initializer(line));
         if (line == end_of_include) {
-            if (++include_ <= lines_ && pragmas_.is_clean() && !has_other_names() && !hides_initializer_) {
+            ++include_;
+            if (include_ <= lines_ && pragmas_.is_clean() && !has_other_names() && !hides_initializer_) {
                 clean_lines_ = include_;
             }
         } else if (line.starts_with("# ") && line.size() > 2 && is_digit(line[2])) {
@@ -97,7 +105,7 @@ public:
             see_repeated_text(line);
         } else if (line.starts_with("#pragma ")) {
             if (!traits_.keeps_diagnostic_pragmas || !contains(line, " diagnostic ")) {
-                pragmas_.see(line.substr(8), in_system_header_);
+                pragmas_.see(*text_after(line, "#pragma "), in_system_header_);
             }
         } else {
             see_text(line);
@@ -124,7 +132,7 @@ private:
         std::optional<std::size_t> repeated_by{}; ///< The first include that touched it on the second reading.
     };
 
-    /// A line marker: # 12 "file" 1 3
+    /// Reads a line marker, such as `# 12 "file" 1 3`. Its flag 1 enters a file, and 3 marks a system header.
     void see_file(std::string_view line) {
         const std::size_t open = line.find('"');
         const std::size_t close = line.rfind('"');

@@ -2,6 +2,7 @@
 #include "toolchains/msvc/msvc.hpp"
 
 #include "platform/pe.hpp"
+#include "toolchains/gnu/gnu.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -12,45 +13,96 @@ std::string standard_flag(const std::string& standard) {
     if (has(Strings{"c++14", "c++17", "c++20", "c11", "c17"}, standard)) {
         return "/std:" + standard;
     }
-    return standard == "c++11" ? "/std:c++14"
-           : standard == "c99" ? "/std:c11"
-           : standard == "c23" ? "/std:clatest"
-                               : "/std:c++latest";
+    if (standard == "c++11") {
+        return "/std:c++14";
+    }
+    if (standard == "c99") {
+        return "/std:c11";
+    }
+    if (standard == "c23") {
+        return "/std:clatest";
+    }
+    return "/std:c++latest";
 }
 
-/// Nothing if cl has no name for that processor.
+const char* msvc_optimize_flag(Optimize optimize) {
+    if (optimize == Optimize::speed) {
+        return "/O2";
+    }
+    if (optimize == Optimize::size) {
+        return "/O1";
+    }
+    return "/Od";
+}
+
+/// Gives the flags that differ between cl and clang-cl. Both are told to refuse an option that they do not know.
+Strings msvc_driver_flags(const Tool& tool) {
+    if (is_clang_cl(tool)) {
+        return {"-Werror=unknown-argument", "-Qunused-arguments", "-fno-color-diagnostics", "/Brepro"};
+    }
+    Strings flags{"/Zc:preprocessor", "/diagnostics:column"};
+    if (compare_versions(tool.version, "19.30") >= 0) {
+        flags.emplace_back("/options:strict");
+    }
+    return flags;
+}
+
+/// Gives nothing if cl has no name for that processor.
 std::optional<Strings> cpu_flags(const Tool& tool, const Target& target) {
     const bool native = target.cpu == "native";
     if (target.cpu.empty() || (native && target.arch != host::arch())) {
         return Strings{};
     }
     if (is_clang_cl(tool)) {
-        const bool names_core = target.arch == "aarch64" && !target.cpu.starts_with("armv");
-        Strings flags{(names_core ? "/clang:-mcpu=" : "/clang:-march=") + target.cpu};
+        Strings flags{"/clang:" + gnu_cpu_flag(target)};
         for (const std::string& feature : target.missing_features) {
             flags.push_back("/clang:-mno-" + feature);
         }
         return flags;
     }
     const auto offers = [&](const char* feature, const char* level) {
-        return native ? target.arch == "x86_64" && !has(target.missing_features, feature) : target.cpu == level;
+        if (native) {
+            return target.arch == "x86_64" && !has(target.missing_features, feature);
+        }
+        return target.cpu == level;
     };
-    if (offers("avx512f", "x86-64-v4") || offers("avx2", "x86-64-v3")) {
-        return Strings{offers("avx512f", "x86-64-v4") ? "/arch:AVX512" : "/arch:AVX2"};
+    if (offers("avx512f", "x86-64-v4")) {
+        return Strings{"/arch:AVX512"};
     }
-    return has(Strings{"native", "x86-64", "x86-64-v2"}, target.cpu) ? std::optional(Strings{}) : std::nullopt;
+    if (offers("avx2", "x86-64-v3")) {
+        return Strings{"/arch:AVX2"};
+    }
+    if (has(Strings{"native", "x86-64", "x86-64-v2"}, target.cpu)) {
+        return Strings{};
+    }
+    return std::nullopt;
 }
 
 /// Off Windows, a path such as /opt/x.obj would be read as an option.
-std::string as_input(const std::string& path) { return path.starts_with('/') && path[1] != '/' ? "/." + path : path; }
+std::string as_input(const std::string& path) {
+    if (path.starts_with('/') && !path.starts_with("//")) {
+        return "/." + path;
+    }
+    return path;
+}
+
+/// Gives the file that the linker is to look for, from an item of `Usage::libs`.
+std::string msvc_library_file(std::string library) {
+    if (library.starts_with(':')) {
+        library.erase(0, 1);
+    }
+    if (is_absolute(library) || library.ends_with(".lib")) {
+        return library;
+    }
+    return library + ".lib";
+}
 
 Step import_library_step(const Tool& tool, const Target& target, const LinkJob& job) {
     const std::string output = job.work + "/import.lib";
-    return {.command = {{tool.facts.at("linker"), "/lib", "/nologo", "/def:" + job.objects.front(),
-                         target.arch == "aarch64" ? "/machine:arm64" : "/machine:x64", "/out:" + output},
-                        job.work,
-                        msvc_environment(tool)},
-            .output = output};
+    const char* machine = target.arch == "aarch64" ? "/machine:arm64" : "/machine:x64";
+    const Strings argv{tool.facts.at("linker"),       "/lib",  "/nologo",
+                       "/def:" + job.objects.front(), machine, "/out:" + output};
+    return {.command = {.argv = argv, .folder = job.work, .environment = msvc_environment(tool)}, .output = output};
 }
 
 class Msvc final : public Compiler {
@@ -79,9 +131,8 @@ public:
         for (const std::string& folder : usage.lib_dirs) {
             flags.link.push_back("/LIBPATH:" + folder);
         }
-        for (const std::string& given : usage.libs) {
-            const std::string library = given.substr(given.starts_with(':') ? 1 : 0);
-            flags.link.push_back(is_absolute(library) || library.ends_with(".lib") ? library : library + ".lib");
+        for (const std::string& library : usage.libs) {
+            flags.link.push_back(msvc_library_file(library));
         }
         append(flags.link, raw_flags(usage.link_flags, "msvc"));
         return flags;
@@ -93,41 +144,49 @@ public:
         const EnvironmentFlags::Compile& environment = settings.usage.environment.of(language);
         append(flags, environment.flags);
         for (const std::string name : {"_USE_MATH_DEFINES", "NOMINMAX", "_CRT_SECURE_NO_WARNINGS"}) {
-            append(flags, settings.usage.defines.contains(name) ? Strings{} : Strings{"/D" + name + "="});
+            if (!settings.usage.defines.contains(name)) {
+                flags.push_back("/D" + name + "=");
+            }
         }
-        // /EHs, since with /EHsc an exception that leaves an extern "C" function ends the program.
-        append(flags, language == Language::c ? Strings{} : Strings{"/EHs", "/Zc:__cplusplus"});
-        if (is_clang_cl(tool)) {
-            append(flags, {"-Werror=unknown-argument", "-Qunused-arguments", "-fno-color-diagnostics", "/Brepro"});
-        } else {
-            append(flags, {"/Zc:preprocessor", "/diagnostics:column"});
-            append(flags, compare_versions(tool.version, "19.30") >= 0 ? Strings{"/options:strict"} : Strings{});
+        if (language != Language::c) {
+            // With the usual /EHsc, an exception that leaves an extern "C" function would end the program.
+            append(flags, {"/EHs", "/Zc:__cplusplus"});
         }
+        append(flags, msvc_driver_flags(tool));
         if (language != Language::cuda) {
             flags.push_back(standard_flag(language == Language::c ? settings.c_standard : settings.standard));
         }
-        flags.emplace_back(settings.optimize == Optimize::speed  ? "/O2"
-                           : settings.optimize == Optimize::size ? "/O1"
-                                                                 : "/Od");
-        append(flags, settings.debug ? Strings{"/Z7"} : Strings{});
-        append(flags, settings.fast_math ? Strings{"/fp:fast"} : Strings{});
+        flags.emplace_back(msvc_optimize_flag(settings.optimize));
+        if (settings.debug) {
+            flags.emplace_back("/Z7");
+        }
+        if (settings.fast_math) {
+            flags.emplace_back("/fp:fast");
+        }
         append(flags, cpu_flags(tool, settings.target).value_or(Strings{}));
         append(flags, spell(settings.usage, settings.target).compile);
         append(flags, spell({.include_dirs = environment.include_dirs}, settings.target).compile);
-        append(flags, settings.exact_math ? Strings{"/fp:precise"} : Strings{});
+        if (settings.exact_math) {
+            flags.emplace_back("/fp:precise"); // It comes last, so that it overrules any raw flag.
+        }
         return flags;
     }
 
     Step compile(const Tool& tool, const Settings& settings, const CompileJob& job) const override {
         const std::string output = job.work + "/output.obj";
-        const std::string dependencies = job.work + (is_clang_cl(tool) ? "/output.d" : "/output.json");
         Strings flags = code_flags(tool, settings, job.language);
-        // Neither list is translated, as /showIncludes is.
-        append(flags, is_clang_cl(tool)
-                          ? Strings{"/clang:-MD", "/clang:-MF" + dependencies, "/clang:-MToutput", "-Xclang", "-v"}
-                          : Strings{"/sourceDependencies", dependencies});
+        // /showIncludes is not used, since its words are translated.
+        std::string dependencies;
+        if (is_clang_cl(tool)) {
+            dependencies = job.work + "/output.d";
+            append(flags, {"/clang:-MD", "/clang:-MF" + dependencies, "/clang:-MToutput", "-Xclang", "-v"});
+        } else {
+            dependencies = job.work + "/output.json";
+            append(flags, {"/sourceDependencies", dependencies});
+        }
         // /Tc and /Tp keep a path that starts with a slash from being read as an option.
-        append(flags, {"/c", "/Fo" + output, (job.language == Language::c ? "/Tc" : "/Tp") + job.source});
+        const char* source_option = job.language == Language::c ? "/Tc" : "/Tp";
+        append(flags, {"/c", "/Fo" + output, source_option + job.source});
         Step step = msvc_step(tool, flags, job.folder, job.work);
         step.output = output;
         step.side_outputs = {dependencies};
@@ -148,11 +207,16 @@ public:
         std::map<std::string, std::string> files{{list, join(job.objects, "\n")}};
         Strings flags{"/LD", crt_flag(settings), "/Fe" + output,
                       as_input(add_run_path(settings.usage.runtime_dirs, settings.target, job.work, files))};
-        append(flags, is_clang_cl(tool) ? Strings{"-fuse-ld=lld", "-Qunused-arguments", "/link", "/VERBOSE", "/Brepro"}
-                                        : Strings{"/link", "/VERBOSE:LIB"});
+        if (is_clang_cl(tool)) {
+            append(flags, {"-fuse-ld=lld", "-Qunused-arguments", "/link", "/VERBOSE", "/Brepro"});
+        } else {
+            append(flags, {"/link", "/VERBOSE:LIB"});
+        }
         append(flags, settings.usage.environment.link_flags);
         append(flags, {"/INCREMENTAL:NO", "/MANIFEST:NO", "/DEF:" + list + ".def"});
-        append(flags, settings.debug ? Strings{"/DEBUG"} : Strings{});
+        if (settings.debug) {
+            flags.emplace_back("/DEBUG");
+        }
         append(flags, job.objects);
         append(flags, spell(settings.usage, settings.target).link);
         append(flags, spell({.lib_dirs = settings.usage.environment.lib_dirs}, settings.target).link);
@@ -166,7 +230,11 @@ public:
     }
 
     Report read(const Tool& tool, const Step& step, const Output& output) const override {
-        return step.side_outputs.empty() ? read_msvc_link(tool, step, output) : read_msvc_compile(tool, step, output);
+        const bool is_link = step.side_outputs.empty();
+        if (is_link) {
+            return read_msvc_link(tool, step, output);
+        }
+        return read_msvc_compile(tool, step, output);
     }
 
 private:
@@ -180,11 +248,12 @@ private:
 } // namespace
 
 Step msvc_step(const Tool& tool, const Strings& flags, const std::string& folder, const std::string& work) {
-    Step step{{{tool.program}, folder, msvc_environment(tool)}};
+    Step step{.command = {.argv = {tool.program}, .folder = folder, .environment = msvc_environment(tool)}};
     append(step.command.argv, tool.arguments);
     step.command.argv.emplace_back("/nologo");
-    // A wrapper that is a batch file takes 8191 characters.
-    if (join(flags, " ").size() < 7000) {
+    // A wrapper that is a batch file takes only 8191 characters.
+    constexpr std::size_t long_batch_command = 7000;
+    if (join(flags, " ").size() < long_batch_command) {
         append(step.command.argv, flags);
     } else {
         step.files[work + "/arguments"] = msvc_response_file(flags);
@@ -195,7 +264,9 @@ Step msvc_step(const Tool& tool, const Strings& flags, const std::string& folder
 
 std::string add_run_path(const Strings& folders, const Target& target, const std::string& work,
                          std::map<std::string, std::string>& files) {
-    return files.emplace(work + "/run-path.obj", pe::run_path_object(folders, target.arch)).first->first;
+    std::string path = work + "/run-path.obj";
+    files.emplace(path, pe::run_path_object(folders, target.arch));
+    return path;
 }
 
 std::shared_ptr<const Compiler> make_msvc() { return std::make_shared<Msvc>(); }

@@ -10,14 +10,14 @@ inline bool is_clang_cl(const Tool& tool) { return tool.facts.contains("clang");
 inline bool is_msvc(const Tool& tool) { return tool.family == "msvc"; }
 inline std::string crt_flag(const Settings& settings) { return settings.static_crt ? "/MT" : "/MD"; }
 
-/// All on one line, since /link reaches only to the end of its own.
+/// The words all go on one line, since /link reaches only to the end of its own.
 inline std::string msvc_response_file(const Strings& words) {
-    return "\xEF\xBB\xBF" + windows_command_line(words) + "\r\n";
+    return std::string(byte_order_mark) + windows_command_line(words) + "\r\n";
 }
 
 /// A step that runs the driver.
 Step msvc_step(const Tool& tool, const Strings& flags, const std::string& folder, const std::string& work);
-/// With what vcvarsall set, if it had to be asked.
+/// Gives the variables for a step, with those that vcvarsall set if it had to be asked.
 Environment msvc_environment(const Tool& tool);
 
 std::vector<Step> probe_msvc(const Tool& candidate, const std::string& work);

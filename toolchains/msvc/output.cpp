@@ -13,7 +13,10 @@ Strings split_command_line(std::string_view text) {
     std::size_t slashes = 0;
     for (const char c : trim(text)) {
         std::string& word = words.back();
-        word.resize(word.size() - (c == '"' ? (slashes + 1) / 2 : 0));
+        if (c == '"') {
+            // Before a quote, backslashes are doubled, and an odd one escapes the quote.
+            word.resize(word.size() - (slashes + 1) / 2);
+        }
         if (c == '"' && slashes % 2 == 0) {
             quoted = !quoted;
         } else if (c == ' ' && !quoted) {
@@ -26,17 +29,22 @@ Strings split_command_line(std::string_view text) {
     return words;
 }
 
-/// With those of its response files, and of the variables that cl reads options from.
+/// Gives the step's arguments, with those of its response files and of the variables that cl reads options from.
 Strings arguments_of(const Step& step) {
     Strings words;
     const auto add_variable = [&](const char* name) {
-        const auto found = step.command.environment.find(name);
-        append(words, found == step.command.environment.end() ? Strings{} : split_command_line(found->second));
+        if (step.command.environment.contains(name)) {
+            append(words, split_command_line(step.command.environment.at(name)));
+        }
     };
     add_variable("CL");
     for (const std::string& word : step.command.argv) {
-        const auto file = word.starts_with('@') ? step.files.find(word.substr(1)) : step.files.end();
-        append(words, file == step.files.end() ? Strings{word} : split_command_line(file->second.substr(3)));
+        if (word.starts_with('@') && step.files.contains(word.substr(1))) {
+            const std::string& text = step.files.at(word.substr(1));
+            append(words, split_command_line(text.substr(byte_order_mark.size())));
+        } else {
+            words.push_back(word);
+        }
     }
     add_variable("_CL_");
     return words;
@@ -48,8 +56,12 @@ Strings values_of(const Strings& words, const std::string& option) {
     for (std::size_t at = 0; at < words.size(); ++at) {
         const std::string& word = words[at];
         if ((word.starts_with('/') || word.starts_with('-')) && word.compare(1, option.size(), option) == 0) {
-            const bool apart = word.size() == option.size() + 1 && at + 1 < words.size();
-            values.push_back(with_slashes(apart ? words[++at] : word.substr(option.size() + 1)));
+            std::string value = word.substr(option.size() + 1);
+            if (value.empty() && at + 1 < words.size()) {
+                ++at;
+                value = words[at];
+            }
+            values.push_back(with_slashes(value));
         }
     }
     return values;
@@ -67,12 +79,15 @@ Strings parse_source_dependencies(const std::string& text) {
     }
 }
 
+constexpr std::size_t code_digits = 4;
+
 /// Where the code of a message stands, as in "errore C2065:" or "warning LNK4098 :".
 std::size_t code_at(const std::string& line) {
+    constexpr std::size_t most_spaces = 2;
     for (const std::string_view family : {" LNK", " C", " D"}) {
         for (std::size_t at = line.find(family); at != std::string::npos; at = line.find(family, at + 1)) {
             const std::string_view rest = std::string_view(line).substr(at + family.size());
-            if (rest.find_first_not_of("0123456789") == 4 && rest.find(':') < 7) {
+            if (rest.find_first_not_of("0123456789") == code_digits && rest.find(':') <= code_digits + most_spaces) {
                 return at + 1;
             }
         }
@@ -83,18 +98,21 @@ std::size_t code_at(const std::string& line) {
 /// Spells a translated message's severity in English, going by its code.
 std::string in_english(const std::string& line) {
     const std::size_t code = code_at(line);
-    const std::size_t place = code == std::string::npos ? code : line.rfind(": ", code);
+    if (code == std::string::npos) {
+        return line;
+    }
+    const std::size_t place = line.rfind(": ", code);
     if (place == std::string::npos) {
         return line;
     }
     const std::string severity = line.substr(place, code - place);
     const std::size_t colon = line.find(':', code);
-    const std::string name = line.substr(code, line.find_first_of("0123456789", code) - code + 4);
+    const std::string name = line.substr(code, line.find_first_of("0123456789", code) - code + code_digits);
     const bool warning =
         name.starts_with("C4") || name.starts_with("C5") || name.starts_with("LNK4") || name.starts_with("D9");
     const bool failed = contains(severity, "error") || (!warning && !contains(severity, "warning"));
-    return std::string(trim(line.substr(0, place))) + (failed ? ": error: " : ": warning: ") + name +
-           line.substr(colon);
+    const char* english = failed ? ": error: " : ": warning: ";
+    return std::string(trim(line.substr(0, place))) + english + name + line.substr(colon);
 }
 
 void set_text(const Strings& lines, Report& report) {
@@ -106,27 +124,75 @@ void set_text(const Strings& lines, Report& report) {
     report.diagnostics = parse_diagnostics(join(english, "\n"));
 }
 
+/// Gives what is left of a path in any code page, so that two spellings of it can be compared.
 std::string ascii_of(const std::string& path) {
     std::string text = upper(with_slashes(path));
     std::erase_if(text, [](char c) { return static_cast<unsigned char>(c) > 127 || c == '?'; });
     return text;
 }
 
-/// The library in a line of /VERBOSE:LIB, or of lld's /VERBOSE. Empty if there is none.
-std::string library_in(const Tool& tool, const std::string& line) {
-    if (is_clang_cl(tool)) {
-        const std::size_t at = line.find(": Reading ");
-        const std::string path = at == std::string::npos || line.ends_with(')') ? "" : line.substr(at + 10);
-        // Each import that it takes from a library is listed too, under the bare name of its DLL.
-        if (!contains(with_slashes(path), "/") && !has(Strings{".LIB", ".A", ".OBJ", ".O"}, upper(suffix_of(path)))) {
-            return "";
-        }
-        return with_slashes(path.substr(path.starts_with("/./") ? 2 : 0)); // As kbuild named it, before as_input.
+/// Gives the file in a line of lld's /VERBOSE. It is empty if there is none.
+std::string file_in_lld_line(const std::string& line) {
+    if (line.ends_with(')')) {
+        return ""; // This is a member of an archive.
     }
-    const std::size_t drive = std::min(line.find(":\\"), line.find(":/"));
-    const std::size_t first = drive != std::string::npos && drive > 0 ? drive - 1 : line.find("\\\\");
-    const std::size_t last = upper(line).rfind(".LIB");
-    return first < last && last != std::string::npos ? with_slashes(line.substr(first, last + 4 - first)) : "";
+    std::string path(text_after(line, ": Reading ").value_or(""));
+    // Each import that it takes from a library is listed too, under the bare name of its DLL.
+    if (!contains(with_slashes(path), "/") && !has(Strings{".LIB", ".A", ".OBJ", ".O"}, upper(suffix_of(path)))) {
+        return "";
+    }
+    if (path.starts_with("/./")) {
+        path.erase(0, 2); // This undoes `as_input`.
+    }
+    return with_slashes(path);
+}
+
+/// Gives the library in a line of link.exe's /VERBOSE:LIB. Its path starts with a drive or with a server's name.
+std::string library_in_link_line(const std::string& line) {
+    constexpr std::string_view ending = ".LIB";
+    std::size_t first = line.find("\\\\");
+    if (const std::size_t colon = std::min(line.find(":\\"), line.find(":/"));
+        colon != std::string::npos && colon > 0) {
+        first = colon - 1;
+    }
+    const std::size_t last = upper(line).rfind(ending);
+    if (last == std::string::npos || first >= last) {
+        return "";
+    }
+    return with_slashes(line.substr(first, last + ending.size() - first));
+}
+
+/// The console's code page may have spoilt a printed path, so this looks for the known one that it stands for.
+/// A path that stays spoilt names no file, and the link is then not cached.
+std::string unspoilt(const std::string& path, const Strings& known) {
+    if (has(known, path)) {
+        return path;
+    }
+    const auto meant = std::ranges::find(known, ascii_of(path), ascii_of);
+    if (meant == known.end()) {
+        return path;
+    }
+    return *meant;
+}
+
+/// Notes a file that the linker read. If it searched for the file, each place where it may have looked is noted too.
+void note_link_input(const std::string& printed, const Strings& arguments, const Strings& folders, Report& report) {
+    Strings places;
+    for (const std::string& folder : folders) {
+        places.push_back(path_in(folder, name_of(printed)));
+    }
+    Strings known = arguments;
+    append(known, places);
+    const std::string path = unspoilt(printed, known);
+    append_new(report.read, {path});
+    if (!has(arguments, path) && upper(suffix_of(path)) == ".LIB") {
+        append_new(report.missed, places);
+    }
+}
+
+bool is_link_message(const std::string& line) {
+    return code_at(line) != std::string::npos || contains(line, "error: ") || contains(line, "warning: ") ||
+           line.starts_with(">>> ");
 }
 
 } // namespace
@@ -153,7 +219,11 @@ Report read_msvc_compile(const Tool& tool, const Step& step, const Output& outpu
         });
     }
     for (const auto& [path, text] : output.files) {
-        report.read = is_clang_cl(tool) ? parse_make_dependencies(text) : parse_source_dependencies(text);
+        if (is_clang_cl(tool)) {
+            report.read = parse_make_dependencies(text);
+        } else {
+            report.read = parse_source_dependencies(text);
+        }
     }
     set_text(lines, report);
     return report;
@@ -161,38 +231,31 @@ Report read_msvc_compile(const Tool& tool, const Step& step, const Output& outpu
 
 Report read_msvc_link(const Tool& tool, const Step& step, const Output& output) {
     const Strings words = arguments_of(step);
-    Strings folders{""};
+    Strings folders{""}; // The linker looks in its working folder first.
     append(folders, values_of(words, "LIBPATH:"));
     append(folders, values_of(words, "libpath:"));
     append(folders, tool.lib_dirs);
 
     Report report;
-    Strings said;
+    const auto file_in = is_clang_cl(tool) ? file_in_lld_line : library_in_link_line;
+    Strings messages;
     for (const std::string& line : lines_of(output.out + "\n" + output.err)) {
-        if (code_at(line) != std::string::npos || contains(line, "error: ") || contains(line, "warning: ") ||
-            line.starts_with(">>> ")) {
-            said.push_back(line);
-        } else if (std::string path = library_in(tool, line); !path.empty()) {
-            // The console's code page may have spoilt the path. One that is not recognised here is no file,
-            // and the link is then not cached.
-            Strings known = words;
-            for (const std::string& folder : folders) {
-                known.push_back(path_in(folder, name_of(path)));
-            }
-            const auto meant = has(known, path) ? known.end() : std::ranges::find(known, ascii_of(path), ascii_of);
-            path = meant == known.end() ? path : *meant;
-            append_new(report.read, {path});
-            if (!has(words, path) && upper(suffix_of(path)) == ".LIB") {
-                append_new(report.missed, Strings(known.end() - std::ssize(folders), known.end()));
-            }
+        if (is_link_message(line)) {
+            messages.push_back(line);
+        } else if (const std::string path = file_in(line); !path.empty()) {
+            note_link_input(path, words, folders, report);
         }
     }
     // link.exe names the libraries that it searches, and no object. If it named none, the list must stay empty.
-    const bool lacks_objects = !is_clang_cl(tool) && !report.read.empty();
-    std::ranges::copy_if(words, std::back_inserter(report.read), [&](const std::string& word) {
-        return lacks_objects && is_absolute(word) && has(Strings{".obj", ".o"}, suffix_of(word));
-    });
-    set_text(said.empty() && !output.succeeded() ? lines_of(output.err) : said, report);
+    if (!is_clang_cl(tool) && !report.read.empty()) {
+        std::ranges::copy_if(words, std::back_inserter(report.read), [](const std::string& word) {
+            return is_absolute(word) && has(Strings{".obj", ".o"}, suffix_of(word));
+        });
+    }
+    if (messages.empty() && !output.succeeded()) {
+        messages = lines_of(output.err);
+    }
+    set_text(messages, report);
     if (contains(report.text, "LNK2038") || contains(report.text, "RuntimeLibrary")) {
         report.help = R"(a Library was built for the other C runtime: set compiler.crt to "dynamic" for /MD, )"
                       R"(or "static" for /MT)";

@@ -4,6 +4,8 @@
 namespace kbuild {
 namespace {
 
+constexpr const char* english_locale = "1033";
+
 constexpr const char* probe_source = R"(#ifdef _MSC_VER
 kbuild_msvc _MSC_FULL_VER
 #endif
@@ -40,7 +42,7 @@ cmd /d /u /c set >variables
 "%KBUILD_CL%" /nologo /EP /Tcprobe.c
 )";
 
-/// STUDIO/VC/Tools/MSVC/VERSION/bin/HostHOST/TARGET/cl.exe
+/// What the path of a cl says of it. The path is STUDIO/VC/Tools/MSVC/VERSION/bin/HostHOST/TARGET/cl.exe.
 struct Toolset {
     std::string vcvars;
     std::string version;
@@ -48,31 +50,50 @@ struct Toolset {
     std::string target;
 };
 
-std::optional<Toolset> toolset_of(const std::string& program) {
-    const std::string path = with_slashes(program);
-    const std::size_t at = upper(path).rfind("/VC/TOOLS/MSVC/");
-    const Strings parts = split(at == std::string::npos ? "" : path.substr(at + 15), "/");
-    if (parts.size() != 5 || !upper(parts[2]).starts_with("HOST") || upper(parts[4]) != "CL.EXE") {
-        return std::nullopt;
+/// Gives vcvarsall's name for the architecture that a folder is named after.
+std::string vcvars_arch(const std::string& folder) {
+    if (upper(folder) == "X64") {
+        return "x64";
     }
-    const auto arch = [](const std::string& name) {
-        return upper(name) == "X64" ? "x64" : upper(name) == "ARM64" ? "arm64" : "x86";
-    };
-    return Toolset{path.substr(0, at) + "/VC/Auxiliary/Build/vcvarsall.bat", parts[0], arch(parts[2].substr(4)),
-                   arch(parts[3])};
+    if (upper(folder) == "ARM64") {
+        return "arm64";
+    }
+    return "x86";
 }
 
+std::optional<Toolset> toolset_of(const std::string& program) {
+    constexpr std::string_view toolsets = "/VC/TOOLS/MSVC/";
+    constexpr std::string_view host_prefix = "HOST";
+    const std::string path = with_slashes(program);
+    const std::size_t at = upper(path).rfind(toolsets);
+    if (at == std::string::npos) {
+        return std::nullopt;
+    }
+    const Strings parts = split(path.substr(at + toolsets.size()), "/");
+    if (parts.size() != 5 || !upper(parts[2]).starts_with(host_prefix) || upper(parts[4]) != "CL.EXE") {
+        return std::nullopt;
+    }
+    return Toolset{.vcvars = path.substr(0, at) + "/VC/Auxiliary/Build/vcvarsall.bat",
+                   .version = parts[0],
+                   .host = vcvars_arch(parts[2].substr(host_prefix.size())),
+                   .target = vcvars_arch(parts[3])};
+}
+
+/// Gives a step that runs vcvarsall, saves the variables that it set, and then runs the probe.
 Step capture_step(const Tool& candidate, const Toolset& toolset, const std::string& work) {
     const auto native = [](const std::string& path) { return replace_all(path, "/", "\\"); };
+    std::string arch = toolset.host;
+    if (toolset.target != toolset.host) {
+        arch += "_" + toolset.target;
+    }
+    const Environment environment{{"VSLANG", english_locale},
+                                  {"KBUILD_CL", native(candidate.program)},
+                                  {"KBUILD_VCVARS", native(toolset.vcvars)},
+                                  {"KBUILD_TOOLSET", toolset.version},
+                                  {"KBUILD_TARGET", toolset.target},
+                                  {"KBUILD_ARCH", arch}};
     const std::string script = work + "/probe.bat";
-    return {.command = {{script},
-                        work,
-                        {{"VSLANG", "1033"},
-                         {"KBUILD_CL", native(candidate.program)},
-                         {"KBUILD_VCVARS", native(toolset.vcvars)},
-                         {"KBUILD_TOOLSET", toolset.version},
-                         {"KBUILD_TARGET", toolset.target},
-                         {"KBUILD_ARCH", toolset.host + (toolset.host == toolset.target ? "" : "_" + toolset.target)}}},
+    return {.command = {.argv = {script}, .folder = work, .environment = environment},
             .files = {{script, replace_all(capture_script, "\n", "\r\n")}},
             .side_outputs = {work + "/variables"}};
 }
@@ -80,8 +101,9 @@ Step capture_step(const Tool& candidate, const Toolset& toolset, const std::stri
 std::string from_utf16(const std::string& bytes) {
     std::u16string text;
     for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        text += static_cast<char16_t>(static_cast<unsigned char>(bytes[at]) | static_cast<unsigned char>(bytes[at + 1])
-                                                                                  << 8U);
+        const auto low = static_cast<unsigned char>(bytes[at]);
+        const auto high = static_cast<unsigned char>(bytes[at + 1]);
+        text += static_cast<char16_t>(high << 8U | low);
     }
     const std::u8string converted = std::filesystem::path(text).u8string();
     return {converted.begin(), converted.end()};
@@ -99,26 +121,32 @@ void keep_captured(const Output& output, Tool& tool) {
     }
 }
 
+/// Gives the folders in a variable, as vcvarsall set it or else as the environment has it.
 Strings folders_in(const Tool& tool, const std::string& name, const std::string& ambient) {
-    const auto captured = tool.facts.find("$" + name);
-    return split(
-        with_slashes(captured != tool.facts.end() ? captured->second : line_after(ambient, name + "=").value_or("")),
-        ";");
+    if (const auto captured = tool.facts.find("$" + name); captured != tool.facts.end()) {
+        return split(with_slashes(captured->second), ";");
+    }
+    return split(with_slashes(line_after(ambient, name + "=").value_or("")), ";");
 }
 
 /// clang-cl finds Visual Studio by itself, and -### shows what it found: a compile, then a link.
 void read_clang_plan(const std::string& text, Tool& tool, Recognition& result) {
     tool.include_dirs.clear();
     for (const std::string& line : lines_of(text)) {
-        const Strings words = line.starts_with(" \"") ? split_words(line).value_or(Strings{}) : Strings{};
+        if (!line.starts_with(" \"")) {
+            continue;
+        }
+        const Strings words = split_words(line).value_or(Strings{});
         for (std::size_t at = 1; at < words.size(); ++at) {
-            append(tool.include_dirs,
-                   words[at - 1] == "-internal-isystem" ? Strings{with_slashes(words[at])} : Strings{});
-            append(tool.lib_dirs,
-                   words[at].starts_with("-libpath:") ? Strings{with_slashes(words[at].substr(9))} : Strings{});
+            if (words[at - 1] == "-internal-isystem") {
+                tool.include_dirs.push_back(with_slashes(words[at]));
+            }
+            if (words[at].starts_with("-libpath:")) {
+                tool.lib_dirs.push_back(with_slashes(std::string(*text_after(words[at], ":"))));
+            }
         }
         if (has(words, "-cc1")) {
-            result.parts.push_back({with_slashes(words.front()), {}, Part::Role::driver});
+            result.parts.push_back({.name = with_slashes(words.front()), .role = Part::Role::driver});
         } else if (!words.empty()) {
             tool.facts["linker"] = program_file(with_slashes(words.front()));
         }
@@ -128,7 +156,7 @@ void read_clang_plan(const std::string& text, Tool& tool, Recognition& result) {
 } // namespace
 
 Environment msvc_environment(const Tool& tool) {
-    Environment environment{{"VSLANG", "1033"}, {"CCACHE_DISABLE", "1"}};
+    Environment environment{{"VSLANG", english_locale}, {"CCACHE_DISABLE", "1"}};
     for (const auto& [name, value] : tool.facts) {
         if (name.starts_with('$')) {
             environment[name.substr(1)] = value;
@@ -138,53 +166,59 @@ Environment msvc_environment(const Tool& tool) {
 }
 
 std::vector<Step> probe_msvc(const Tool& candidate, const std::string& work) {
-    const std::optional<Toolset> toolset = toolset_of(candidate.program);
-    std::vector<Step> steps{toolset ? capture_step(candidate, *toolset, work)
-                                    : msvc_step(candidate, {"/EP", "/Tcprobe.c"}, work, work),
-                            Step{{{worker_program, "msvc", "variables", "INCLUDE", "LIB"}, work}}};
-    steps.front().files[work + "/probe.c"] = probe_source;
-    if (!toolset) {
-        steps.push_back(msvc_step(candidate, {"-###", "/LD", "-fuse-ld=lld", "/Tcplan.c"}, work, work));
-        steps.back().files[work + "/plan.c"] = "";
+    const Step variables{.command = {.argv = {worker_program, "msvc", "variables", "INCLUDE", "LIB"}, .folder = work}};
+    if (const std::optional<Toolset> toolset = toolset_of(candidate.program)) {
+        Step capture = capture_step(candidate, *toolset, work);
+        capture.files[work + "/probe.c"] = probe_source;
+        return {capture, variables};
     }
-    return steps;
+    Step preprocess = msvc_step(candidate, {"/EP", "/Tcprobe.c"}, work, work);
+    preprocess.files[work + "/probe.c"] = probe_source;
+    Step plan = msvc_step(candidate, {"-###", "/LD", "-fuse-ld=lld", "/Tcplan.c"}, work, work);
+    plan.files[work + "/plan.c"] = "";
+    return {preprocess, variables, plan};
 }
 
 Recognition recognise_msvc(Tool& candidate, const std::vector<Output>& outputs) {
     const std::string& text = outputs.front().out;
     const std::optional<Toolset> toolset = toolset_of(candidate.program);
+    // _MSC_FULL_VER is 194134120 for version 19.41.34120.
     const std::string full = line_after(text, "kbuild_msvc ").value_or("");
     if (full.size() < 5) {
-        return toolset ? Recognition{true, first_complaint(outputs.front().err), "repair that Visual Studio"}
-                       : Recognition{};
+        if (toolset) {
+            return rejected(first_complaint(outputs.front().err), "repair that Visual Studio");
+        }
+        return {};
     }
     candidate.version = full.substr(0, 2) + "." + full.substr(2, 2) + "." + full.substr(4);
     candidate.os = "windows";
     candidate.arch = line_after(text, "kbuild_arch ").value_or("");
     if (candidate.arch.empty()) {
-        return {true, "it builds 32-bit code", "use the x64 Native Tools prompt, or no developer prompt at all"};
+        return rejected("it builds 32-bit code", "use the x64 Native Tools prompt, or no developer prompt at all");
     }
     if (line_after(text, "kbuild_lacks ")) {
-        return {true, "it cannot find the standard header <stdio.h>",
-                toolset
-                    ? "install a Windows SDK with the Visual Studio Installer"
-                    : "install Visual Studio's C++ tools and a Windows SDK, or list their folders in INCLUDE and LIB"};
+        const std::string problem = "it cannot find the standard header <stdio.h>";
+        if (toolset) {
+            return rejected(problem, "install a Windows SDK with the Visual Studio Installer");
+        }
+        return rejected(
+            problem, "install Visual Studio's C++ tools and a Windows SDK, or list their folders in INCLUDE and LIB");
     }
     keep_captured(outputs.front(), candidate);
     candidate.include_dirs = folders_in(candidate, "INCLUDE", outputs[1].out);
 
-    Recognition result{true};
+    Recognition result{.mine = true};
     const std::string folder = parent_of(candidate.program);
     if (const auto clang = line_after(text, "kbuild_clang ")) {
         candidate.facts["clang"] = join(split(*clang, " "), ".");
         candidate.version = candidate.facts["clang"] + " (clang-cl)";
         read_clang_plan(outputs.back().err, candidate, result);
         if (!is_absolute(candidate.facts["linker"])) {
-            return {true, "it has no lld-link", "install lld"};
+            return rejected("it has no lld-link", "install lld");
         }
     } else if (compare_versions(candidate.version, "19.28") < 0) {
-        return {true, "it is version " + candidate.version + ", and 19.28 is needed",
-                "install Visual Studio 2019 version 16.8 or later"};
+        return rejected("it is version " + candidate.version + ", and 19.28 is needed",
+                        "install Visual Studio 2019 version 16.8 or later");
     } else {
         candidate.facts["linker"] = path_in(folder, "link" + suffix_of(candidate.program));
         result.parts = {{"c1.dll", {folder}}, {"c1xx.dll", {folder}}, {"c2.dll", {folder}}};
@@ -197,7 +231,8 @@ Recognition recognise_msvc(Tool& candidate, const std::vector<Output>& outputs) 
     // The newest Windows SDK is the one that gets used, so another that comes or goes calls for a new look.
     for (const std::string& include : candidate.include_dirs) {
         if (name_of(include) == "ucrt") {
-            result.parts.push_back({"*", {parent_of(parent_of(include))}, Part::Role::listing});
+            result.parts.push_back(
+                {.name = "*", .folders = {parent_of(parent_of(include))}, .role = Part::Role::listing});
         }
     }
     return result;

@@ -1,6 +1,8 @@
 // nvcc runs its passes through a shell, and splits some options at commas. So nothing of the user's goes on its
 // command line: include folders and macros reach the host's preprocessor in a response file, and a source or a program
 // whose path a shell could misread is reached through the work folder.
+#include "toolchains/nvidia/nvcc.hpp"
+
 #include "toolchains/flags/environment.hpp"
 #include "toolchains/flags/link_list.hpp"
 #include "toolchains/msvc/msvc.hpp"
@@ -15,51 +17,25 @@ constexpr std::string_view plain_letters = "./-+";
 
 bool survives_double_quotes(const std::string& path) { return path.find_first_of("$`\"\\\n") == std::string::npos; }
 
-Step step_of(const Tool& tool, const std::string& folder, const std::string& work) {
-    const Tool& host = tool.host.front();
-    Step step{{{tool.program}, folder, {{"LC_ALL", "C"}, {"CCACHE_DISABLE", "1"}}}};
-    if (is_msvc(host)) {
-        // Left alone, nvcc would run vcvars each time, for the default toolset. Windows has no sh, and no links.
-        step.command.environment = msvc_environment(host);
-        append(step.command.argv, tool.arguments);
-        append(step.command.argv, {"--use-local-env", "-ccbin", host.program, "-Wno-deprecated-gpu-targets"});
-        return step;
-    }
-    if (const std::string root = parent_of(parent_of(tool.program)); !is_plain(root, plain_letters)) {
-        step.links[work + "/toolkit"] = root;
-        step.command.argv.front() = work + "/toolkit/" + *below(root, tool.program);
-    }
-    std::string host_program = host.program;
-    if (!is_plain(host_program, plain_letters)) {
-        step.links[work + "/host"] = parent_of(host.program);
-        host_program = work + "/host/" + name_of(host.program);
-    }
-    append(step.command.argv, tool.arguments);
-    append(step.command.argv, {"-ccbin", host_program, "-Wno-deprecated-gpu-targets"});
-    return step;
-}
-
 Strings architecture_flags(const Target& target) {
     Strings flags;
     for (const GpuTarget& gpu : target.gpus) {
         const std::string start = "-gencode=arch=compute_" + gpu.arch + ",code=";
-        append(flags, gpu.cubin ? Strings{start + "sm_" + gpu.arch} : Strings{});
-        append(flags, gpu.ptx ? Strings{start + "compute_" + gpu.arch} : Strings{});
+        if (gpu.cubin) {
+            flags.push_back(start + "sm_" + gpu.arch);
+        }
+        if (gpu.ptx) {
+            flags.push_back(start + "compute_" + gpu.arch);
+        }
     }
     return flags;
 }
 
 std::string image_kind(const Target& target) {
-    return target.gpus.size() == 1 && !target.gpus.front().ptx ? "cubin" : "fatbin";
-}
-
-void forward_to_host(const Tool& tool, const Strings& flags, const std::string& work, Step& step) {
-    Strings all = tool.host.front().arguments;
-    const bool msvc = is_msvc(tool.host.front());
-    append(all, msvc ? flags : spill_include_flags(flags, work, step));
-    step.files[work + "/host-arguments"] = msvc ? msvc_response_file(all) : gnu_response_file(all);
-    const std::string file = "@" + work + "/host-arguments";
-    append(step.command.argv, {"-Xcompiler", msvc && contains(file, " ") ? in_quotes(file) : file});
+    if (target.gpus.size() == 1 && !target.gpus.front().ptx) {
+        return "cubin";
+    }
+    return "fatbin";
 }
 
 /// Fast math may also come with the compiler's command, or from the variables that nvcc reads.
@@ -111,56 +87,55 @@ Settings with_one_standard(Settings settings) {
     return settings;
 }
 
+/// Gives the source to name on the command line. That is a file which includes the real one, if kernels must be
+/// instantiated after it, or if nvcc would misread its path.
+std::string add_source(const CompileJob& job, Step& step) {
+    std::string source = as_operand(job.source);
+    if (!job.kernels.empty() || !is_plain(source, plain_letters) || !survives_double_quotes(job.folder) ||
+        suffix_of(source) != ".cu") {
+        source = job.work + "/unit.cu";
+        step.files[source] =
+            "#include " + in_quotes(path_in(job.folder, job.source)) + "\n" + instantiate_kernels(job.kernels);
+    }
+    return source;
+}
+
+/// Gives the text of the file that `add_source` made, if it made one.
+std::string including_source_of(const Step& step) {
+    for (const auto& [path, text] : step.files) {
+        if (name_of(path) == "unit.cu") {
+            return text;
+        }
+    }
+    return "";
+}
+
+/// Rewrites the paths that lead through the step's links, which are gone once the step has ended.
+void resolve_step_links(const Step& step, Report& report) {
+    for (const auto& [link, target] : step.links) {
+        if (name_of(link).starts_with("input")) {
+            report.read.push_back(target);
+        }
+        for (Strings* paths : {&report.read, &report.search_dirs, &report.unordered_dirs}) {
+            for (std::string& path : *paths) {
+                if (const std::optional<std::string> rest = below(link, path)) {
+                    path = path_in(target, *rest);
+                }
+            }
+        }
+    }
+}
+
 class Nvcc final : public Compiler {
 public:
     const Traits& traits() const override { return traits_; }
 
     std::vector<Step> probe(const Tool& candidate, const Target& /*target*/, const std::string& work) const override {
-        // Only a real compile shows whether the host compiler and the C library suit this toolkit.
-        std::vector<Step> steps(3, step_of(candidate, work, work));
-        steps[0].files[work + "/probe.cu"] = "__global__ void probe(float* x) { *x = 1; }\n";
-        forward_to_host(candidate, {}, work, steps[0]);
-        append(steps[0].command.argv, {"-v", "-cubin", "-std=c++17", "probe.cu", "-o", "probe.cubin"});
-        steps[1].command.argv.emplace_back("--version");
-        steps[2].command.argv.emplace_back("--list-gpu-code");
-        return steps;
+        return probe_nvcc(candidate, work);
     }
 
     Recognition recognise(Tool& candidate, const std::vector<Output>& outputs) const override {
-        const std::size_t at = outputs[1].out.find(", V");
-        if (!contains(outputs[1].out, "Cuda compilation tools") || at == std::string::npos) {
-            return {};
-        }
-        candidate.version = lines_of(outputs[1].out.substr(at + 3)).front();
-        candidate.os = candidate.host.front().os;
-        candidate.arch = candidate.host.front().arch;
-        for (const std::string& code : lines_of(outputs[2].out)) {
-            append(candidate.gpu_archs, code.starts_with("sm_") ? Strings{code.substr(3)} : Strings{});
-        }
-        const std::string& log = outputs[0].err;
-        if (!outputs[0].succeeded()) {
-            return diagnose(candidate, outputs[0].out + log);
-        }
-        // Through a wrapper script nvcc still says where it really is. Through our own link, it is where we left it.
-        std::string bin = line_after(log, "#$ _HERE_=").value_or("");
-        bin = bin.empty() || contains(bin, "/toolkit/") ? parent_of(candidate.program) : bin;
-        candidate.facts["bin"] = bin;
-        // The commands of its passes show any flag that a wrapper added.
-        for (const std::string& line : lines_of(log)) {
-            for (const std::string& word : contains(line, "probe.cu") ? split(line, " ") : Strings{}) {
-                candidate.facts["options"] +=
-                    contains(word, "/") && !word.starts_with("-I") && !word.starts_with("-D") ? "" : word + " ";
-            }
-        }
-        candidate.root = contains(bin, "/nvidia-cuda-toolkit/") ? candidate.root : parent_of(bin);
-        const Strings folders{bin, bin + "/../nvvm/bin", bin + "/../nvvm/libdevice"};
-        Recognition result{true};
-        result.parts.push_back({program_file(bin + "/nvcc"), {}, Part::Role::driver});
-        for (const char* name :
-             {"nvcc.profile", "cicc", "cudafe++", "ptxas", "fatbinary", "nvlink", "libdevice.10.bc"}) {
-            result.parts.push_back({contains(name, ".") ? name : program_file(name), folders});
-        }
-        return result;
+        return recognise_nvcc(candidate, outputs);
     }
 
     LibraryFlags spell(const Usage& usage, const Target& target) const override {
@@ -170,16 +145,18 @@ public:
     Strings code_flags(const Tool& /*tool*/, const Settings& settings, Language /*language*/) const override {
         Strings flags = device_code_flags(settings);
         append(flags, architecture_flags(settings.target));
-        const Strings raw = raw_flags(settings.usage.flags, "nvcc");
-        append(flags, settings.exact_math ? without_fast_math(raw) : raw);
+        Strings raw = raw_flags(settings.usage.flags, "nvcc");
+        if (settings.exact_math) {
+            raw = without_fast_math(raw);
+        }
+        append(flags, raw);
         return flags;
     }
 
     Step compile(const Tool& tool, const Settings& settings, const CompileJob& job) const override {
         const Tool& host = tool.host.front();
         const bool image = job.product == Product::device_image;
-        const bool linked_later = !image || settings.relocatable_device_code;
-        Step step = step_of(tool, job.folder, job.work);
+        Step step = nvcc_step(tool, job.folder, job.work);
         if (settings.exact_math) {
             drop_fast_math(job.environment, step.command);
         }
@@ -191,21 +168,22 @@ public:
         }
         forward_to_host(tool, host.compiler->code_flags(host, for_host, Language::cuda), job.work, step);
 
-        std::string source = as_operand(job.source);
-        if (!job.kernels.empty() || !is_plain(source, plain_letters) || !survives_double_quotes(job.folder) ||
-            suffix_of(source) != ".cu") {
-            source = job.work + "/unit.cu";
-            step.files[source] =
-                "#include " + in_quotes(path_in(job.folder, job.source)) + "\n" + instantiate_kernels(job.kernels);
+        const std::string source = add_source(job, step);
+        if (image && !settings.relocatable_device_code) {
+            step.output = job.work + "/output." + image_kind(settings.target);
+            step.command.argv.push_back("-" + image_kind(settings.target));
+        } else {
+            step.output = job.work + "/output.o";
+            step.command.argv.emplace_back("-c");
         }
-        step.output = job.work + "/output." + (linked_later ? "o" : image_kind(settings.target));
         step.side_outputs = {job.work + "/output.d"};
-        append(step.command.argv, {linked_later ? "-c" : "-" + image_kind(settings.target), source, "-o", step.output,
-                                   "-MD", "-MF", step.side_outputs.front(), "-MT", "output"});
+        append(step.command.argv,
+               {source, "-o", step.output, "-MD", "-MF", step.side_outputs.front(), "-MT", "output"});
         if (image) {
             // The PTX says what each kernel's parameters are.
             append(step.command.argv, {"--keep", "--keep-dir", job.work});
-            const std::string stem = job.work + "/" + name_of(source).substr(0, name_of(source).size() - 3);
+            const std::string name = name_of(source);
+            const std::string stem = job.work + "/" + name.substr(0, name.rfind('.'));
             append(step.side_outputs, {stem + ".ptx", stem + ".compute_" + settings.target.gpus.front().arch + ".ptx"});
         }
         return step;
@@ -213,10 +191,12 @@ public:
 
     Step link(const Tool& tool, const Settings& settings, const LinkJob& job) const override {
         const bool image = job.product == LinkProduct::device_image;
-        Step step = step_of(tool, job.work, job.work);
-        step.output = job.work + "/output." + (image ? image_kind(settings.target) : "o");
+        Step step = nvcc_step(tool, job.work, job.work);
+        const std::string suffix = image ? image_kind(settings.target) : "o";
+        step.output = job.work + "/output." + suffix;
         append(step.command.argv, architecture_flags(settings.target));
-        forward_to_host(tool, {is_msvc(tool.host.front()) ? crt_flag(settings) : "-fPIC"}, job.work, step);
+        const std::string host_flag = is_msvc(tool.host.front()) ? crt_flag(settings) : "-fPIC";
+        forward_to_host(tool, {host_flag}, job.work, step);
         if (image) {
             // Once nvlink has seen host code launch any kernel, it would drop those that no host code launches.
             append(step.command.argv, {"-" + image_kind(settings.target), "-Xnvlink", "--ignore-host-info"});
@@ -243,7 +223,9 @@ public:
         Report report;
         for (const std::string& line : lines_of(output.out + take_search_lists(output.err, report))) {
             // conda's activation names a host compiler too, and ours, coming last, wins.
-            report.text += contains(line, "incompatible redefinition for option 'compiler-bindir'") ? "" : line + "\n";
+            if (!contains(line, "incompatible redefinition for option 'compiler-bindir'")) {
+                report.text += line + "\n";
+            }
         }
         report.diagnostics = parse_diagnostics(report.text);
         report.help = help_for(report.text);
@@ -251,54 +233,18 @@ public:
             report.search_dirs = msvc_search_dirs(tool.host.front(), step);
             report.unordered_dirs = {tool.root + "/include", tool.root + "/include/cccl"};
         }
-        std::string trailer;
-        for (const auto& [path, text] : step.files) {
-            trailer = name_of(path) == "unit.cu" ? text : trailer;
-        }
         for (const auto& [path, text] : output.files) {
             if (path.ends_with(".ptx")) {
-                report.kernels = parse_ptx_kernels(text, trailer);
+                report.kernels = parse_ptx_kernels(text, including_source_of(step));
             } else if (!report.search_dirs.empty()) {
                 report.read = parse_nvcc_dependencies(text);
             }
         }
-        for (const auto& [link, target] : step.links) {
-            append(report.read, name_of(link).starts_with("input") ? Strings{target} : Strings{});
-            for (Strings* paths : {&report.read, &report.search_dirs, &report.unordered_dirs}) {
-                for (std::string& path : *paths) {
-                    const std::optional<std::string> rest = below(link, path);
-                    path = rest ? path_in(target, *rest) : path;
-                }
-            }
-        }
+        resolve_step_links(step, report);
         return report;
     }
 
 private:
-    static Recognition diagnose(const Tool& candidate, const std::string& log) {
-        Strings lines = lines_of(log);
-        std::erase_if(lines,
-                      [](const std::string& line) { return line.starts_with("#$") || line.starts_with("# --"); });
-        const std::string complaint = first_complaint(join(lines, "\n"));
-        if (contains(log, "mathcalls.h") && contains(log, "exception specification")) {
-            return {true, "its headers clash with this system's glibc: " + complaint,
-                    "install a newer CUDA toolkit; another host compiler will not help, and NVRTC still builds device "
-                    "modules"};
-        }
-        if (contains(complaint, "not found") || contains(complaint, "No such file") ||
-            contains(complaint, "Unsupported .version")) {
-            return {true,
-                    "the toolkit is incomplete, or mixed from several versions: " +
-                        (lines.empty() ? complaint : shorten(lines.front(), 200)),
-                    "reinstall it, all from one version"};
-        }
-        const std::size_t remedy = complaint.find(" The nvcc flag");
-        return {
-            true, "it refuses " + candidate.host.front().label() + ": " + complaint.substr(0, remedy),
-            "install an older host compiler, or a newer CUDA toolkit, or name a host compiler in compiler.cuda_host",
-            true};
-    }
-
     Traits traits_{.name = "nvcc",
                    .dialect = "nvcc",
                    .languages = {Language::cuda},
@@ -312,6 +258,48 @@ private:
 };
 
 } // namespace
+
+Step nvcc_step(const Tool& tool, const std::string& folder, const std::string& work) {
+    const Tool& host = tool.host.front();
+    Step step{.command = {
+                  .argv = {tool.program}, .folder = folder, .environment = {{"LC_ALL", "C"}, {"CCACHE_DISABLE", "1"}}}};
+    if (is_msvc(host)) {
+        // Left alone, nvcc would run vcvars each time, for the default toolset. Windows has no sh, and no links.
+        step.command.environment = msvc_environment(host);
+        append(step.command.argv, tool.arguments);
+        append(step.command.argv, {"--use-local-env", "-ccbin", host.program, "-Wno-deprecated-gpu-targets"});
+        return step;
+    }
+    if (const std::string root = parent_of(parent_of(tool.program)); !is_plain(root, plain_letters)) {
+        step.links[work + "/toolkit"] = root;
+        step.command.argv.front() = work + "/toolkit/" + *below(root, tool.program);
+    }
+    std::string host_program = host.program;
+    if (!is_plain(host_program, plain_letters)) {
+        step.links[work + "/host"] = parent_of(host.program);
+        host_program = work + "/host/" + name_of(host.program);
+    }
+    append(step.command.argv, tool.arguments);
+    append(step.command.argv, {"-ccbin", host_program, "-Wno-deprecated-gpu-targets"});
+    return step;
+}
+
+void forward_to_host(const Tool& tool, const Strings& flags, const std::string& work, Step& step) {
+    const std::string path = work + "/host-arguments";
+    std::string argument = "@" + path;
+    Strings words = tool.host.front().arguments;
+    if (is_msvc(tool.host.front())) {
+        append(words, flags);
+        step.files[path] = msvc_response_file(words);
+        if (contains(argument, " ")) {
+            argument = in_quotes(argument);
+        }
+    } else {
+        append(words, spill_include_flags(flags, work, step));
+        step.files[path] = gnu_response_file(words);
+    }
+    append(step.command.argv, {"-Xcompiler", argument});
+}
 
 std::shared_ptr<const Compiler> make_nvcc() { return std::make_shared<Nvcc>(); }
 

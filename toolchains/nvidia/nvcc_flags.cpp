@@ -10,13 +10,19 @@ namespace {
 std::string escaped(const std::string& text, std::string_view special) {
     std::string result;
     for (const char c : text) {
-        result.append(has(special, c) ? "\\" : "").append(1, c);
+        if (has(special, c)) {
+            result += '\\';
+        }
+        result += c;
     }
     return result;
 }
 
 std::string folder_flag(const std::string& name, const std::string& folder) {
-    return name + (contains(folder, ",") ? in_quotes(folder) : folder);
+    if (contains(folder, ",")) {
+        return name + in_quotes(folder);
+    }
+    return name + folder;
 }
 
 /// nvcc takes the value apart at commas, and pastes what is left into a shell command.
@@ -29,7 +35,11 @@ void add_for_host(const Option& option, Strings& flags) {
 /// Here nvcc protects a dollar itself, and keeps double quotes for the shell.
 void add_for_linker(const Strings& words, Strings& flags) {
     for (const std::string& word : words) {
-        flags.push_back("-Xlinker=" + (is_plain(word, "./-+=:@%$") ? word : in_quotes(word)));
+        if (is_plain(word, "./-+=:@%$")) {
+            flags.push_back("-Xlinker=" + word);
+        } else {
+            flags.push_back("-Xlinker=" + in_quotes(word));
+        }
     }
 }
 

@@ -3,14 +3,12 @@
 // The survey expands no macros. Where it cannot tell whether a branch is taken it reads it, so it errs towards nvcc.
 #include "platform/files.hpp"
 #include "toolchains/nvidia/nvrtc.hpp"
+#include "toolchains/nvidia/nvrtc_differences.hpp"
 
 #include <set>
-#include <span>
 
 namespace kbuild::nvrtc {
 namespace {
-
-using Tokens = std::span<const std::string>;
 
 /// What a preprocessor condition comes to under the two compilers.
 enum class Truth {
@@ -19,69 +17,6 @@ enum class Truth {
     unknown, ///< It is the same under both.
     differs,
 };
-
-/// Whether the word is in a list that spaces separate. An entry that ends in "*" stands for any ending.
-bool is_listed(std::string_view word, std::string_view list) {
-    while (!list.empty()) {
-        const std::string_view entry = list.substr(0, list.find(' '));
-        if (word == entry || (entry.ends_with('*') && word.starts_with(entry.substr(0, entry.size() - 1)))) {
-            return true;
-        }
-        list.remove_prefix(std::min(list.size(), entry.size() + 1));
-    }
-    return false;
-}
-
-/// A source that tests __CUDACC_RTC__ has chosen what NVRTC is to build.
-constexpr std::string_view always_defined = "__CUDACC__ __CUDA_ARCH__ __cplusplus __CUDACC_RTC__";
-/// nvcc builds a device module for the host's baseline processor.
-constexpr std::string_view never_defined =
-    "_WIN32 _WIN64 _MSC_VER _MSVC_LANG _M_* __APPLE__ __MINGW* __CYGWIN__ __CUDA__ __HIP* __OPENCL* __SYCL* __AVX512*";
-constexpr std::string_view reserved_but_alike =
-    "__CUDA_ARCH_* __CUDACC_VER_* __CUDACC_DEBUG__ __CUDACC_RDC__ __CUDA_NO_* __NVCC_DIAG_PRAGMA_SUPPORT__ __LP64__ "
-    "__host__ __device__ __global__ __shared__ __constant__ __forceinline__ __launch_bounds__ __align__ __LINE__";
-/// These are macros of the C library, and a few of CUDA's that only one compiler has.
-constexpr std::string_view library_macros =
-    "M_PI* M_E M_Ef M_El M_LN* M_LOG2E* M_LOG10E* M_SQRT* M_1_PI* M_2_PI* M_2_SQRTPI* HUGE_VAL* MAXFLOAT SNAN* FP_* "
-    "MATH_ERR* FLT_* DBL_* LDBL_* DECIMAL_DIG INT8_* INT16_* INT32_* INT64_* UINT8_* UINT16_* UINT32_* UINT64_* "
-    "INT_* UINT_* INTPTR_* UINTPTR_* INTMAX_* UINTMAX_* PTRDIFF_* SIZE_MAX SSIZE_MAX WCHAR_* CHAR_* SCHAR_* UCHAR_* "
-    "SHRT_* USHRT_* LONG_* ULONG_* LLONG_* ULLONG_* WORD_BIT BYTE_ORDER LITTLE_ENDIAN BIG_ENDIAN PDP_ENDIAN EOF "
-    "BUFSIZ EXIT_SUCCESS EXIT_FAILURE RAND_MAX PATH_MAX NAME_MAX LINE_MAX FILENAME_MAX TMP_MAX IOV_MAX PIPE_BUF "
-    "MAX_INPUT MAX_CANON NZERO MB_LEN_MAX MB_CUR_MAX SEEK_* CLOCK_* CLOCKS_PER_SEC TIME_UTC FD_SET* PTHREAD_* "
-    "stdin stdout stderr alloca htobe* htole* be16toh be32toh be64toh le16toh le32toh le64toh linux unix va_* "
-    "CUDA_DOUBLE_MATH_FUNCTIONS NV_IF_* NV_IS_* NV_PROVIDES_* NV_TARGET_*";
-/// nvrtc_implicit.h defines these as nvcc does.
-constexpr std::string_view implicit_macros =
-    "INFINITY NAN HUGE_VAL HUGE_VALF M_E M_LOG2E M_LOG10E M_LN2 M_LN10 M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI "
-    "M_SQRT2 M_SQRT1_2 CHAR_BIT SCHAR_MAX SCHAR_MIN UCHAR_MAX SHRT_MAX SHRT_MIN USHRT_MAX INT_MAX INT_MIN UINT_MAX "
-    "LONG_MAX LONG_MIN ULONG_MAX LLONG_MAX LLONG_MIN ULLONG_MAX offsetof";
-constexpr std::string_view implicit_types = "int8_t int16_t int32_t int64_t";
-constexpr std::string_view pragmas_alike = "once unroll nounroll pack nv_* diag_* hd_warning_disable region endregion";
-constexpr std::string_view attributes_alike =
-    "aligned __aligned__ always_inline __always_inline__ noinline __noinline__ unused __unused__ device host global";
-
-bool is_reserved(std::string_view name) {
-    return name.size() > 1 && name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
-}
-
-std::string_view token_at(Tokens tokens, std::size_t index) {
-    if (index >= tokens.size()) {
-        return {};
-    }
-    return tokens[index];
-}
-
-/// The position of the first `wanted` outside all parentheses, or of the ")" that closes one opened before.
-std::size_t find_outside_parentheses(Tokens tokens, std::string_view wanted) {
-    int depth = 0;
-    for (std::size_t at = 0; at < tokens.size(); ++at) {
-        if (depth == 0 && (tokens[at] == wanted || tokens[at] == ")")) {
-            return at;
-        }
-        depth += static_cast<int>(tokens[at] == "(") - static_cast<int>(tokens[at] == ")");
-    }
-    return tokens.size();
-}
 
 Truth negated(Truth truth) {
     if (truth == Truth::yes) {
@@ -100,58 +35,6 @@ Truth either(Truth left, Truth right) {
         }
     }
     return Truth::no;
-}
-
-/// `arguments` starts after the "(" of a call of pow.
-bool has_double_literal_exponent(Tokens arguments) {
-    const std::size_t close = find_outside_parentheses(arguments, ")");
-    if (close < 3 || close == arguments.size()) {
-        return false;
-    }
-    const std::string& last = arguments[close - 1];
-    const bool stands_alone = arguments[close - 2] == "," || arguments[close - 2] == "-";
-    return stands_alone && contains(last, ".") && (is_digit(last.back()) || last.back() == '.');
-}
-
-/// Says whether a definition is like `NAME(...) f(0, ##__VA_ARGS__)`. Given no argument, a strict GCC keeps that comma.
-bool pastes_comma_to_only_argument(Tokens definition) {
-    const std::string text = join(Strings(definition.begin() + 1, definition.end()), "");
-    return text.starts_with("(...)") && contains(text, ",##__VA_ARGS__");
-}
-
-/// NVRTC reads a source as bytes, and has no encoding for a character beyond ASCII.
-bool needs_encoding(const std::string& token) {
-    if (token.back() != '"' && token.back() != '\'') {
-        return false;
-    }
-    const bool has_prefix = is_word_letter(token.front()) && token.front() != 'R';
-    const bool beyond_ascii = std::ranges::any_of(token, [](unsigned char letter) { return letter > 127; });
-    return (has_prefix && beyond_ascii) || contains(token, "\\u") || contains(token, "\\U");
-}
-
-/// What the compilers read differently at the start of `code`, if anything.
-std::string difference_at(Tokens code) {
-    const std::string& word = code.front();
-    const std::string_view next = token_at(code, 1);
-    if (word == "__COUNTER__" || word == "no_unique_address" || word.starts_with("underlying_type")) {
-        return "uses " + word;
-    }
-    if (word == "_Pragma" && contains(token_at(code, 2), "_macro")) {
-        return "has a pragma that NVRTC ignores";
-    }
-    const bool is_gnu_attribute =
-        (word == "gnu" && next == "::") || (word == "}" && (next == "__attribute__" || next == "__align__")) ||
-        (word == "__attribute__" && (!is_listed(token_at(code, 3), attributes_alike) || token_at(code, 4) == ","));
-    if (is_gnu_attribute) {
-        return "has a GNU attribute that NVRTC may ignore";
-    }
-    if (word == "pow" && next == "(" && !has_double_literal_exponent(code.subspan(2))) {
-        return "calls pow, for which NVRTC may select another overload";
-    }
-    if (needs_encoding(word)) {
-        return "has a Unicode literal";
-    }
-    return "";
 }
 
 class Surveyor {
@@ -192,8 +75,8 @@ private:
         if (text.find('\0') != std::string::npos) {
             note(file, "holds a NUL byte");
         }
-        if (text.starts_with("\xEF\xBB\xBF")) {
-            text.erase(0, 3);
+        if (text.starts_with(byte_order_mark)) {
+            text.erase(0, byte_order_mark.size());
             if (!is_source) {
                 note(file, "starts with a byte order mark");
             }
@@ -307,6 +190,7 @@ private:
         if (first == "(" && find_outside_parentheses(condition.subspan(1), ")") + 2 == condition.size()) {
             return evaluate(file, condition.subspan(1, condition.size() - 2));
         }
+        // The name is in the middle of both `defined X` and `defined ( X )`.
         if (first == "defined" && (condition.size() == 2 || condition.size() == 4)) {
             return is_defined(condition[condition.size() / 2]);
         }

@@ -17,24 +17,36 @@ const char* try_device(cl_device_id device, cl_int& status) {
     constexpr size_t count = 256;
     const char* source = "kernel void square(global int* x) { int i = get_global_id(0); x[i] = i * i; }";
     cl_context context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status);
-    cl_command_queue queue = status == 0 ? clCreateCommandQueue(context, device, 0, &status) : nullptr;
-    cl_mem buffer =
-        status == 0 ? clCreateBuffer(context, CL_MEM_WRITE_ONLY, count * sizeof(cl_int), nullptr, &status) : nullptr;
+    cl_command_queue queue = nullptr;
+    cl_mem buffer = nullptr;
+    if (status == 0) {
+        queue = clCreateCommandQueue(context, device, 0, &status);
+    }
+    if (status == 0) {
+        buffer = clCreateBuffer(context, CL_MEM_WRITE_ONLY, count * sizeof(cl_int), nullptr, &status);
+    }
     if (status != 0) {
         return "opening it";
     }
     cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, &status);
-    status = status == 0 ? clBuildProgram(program, 1, &device, "", nullptr, nullptr) : status;
-    cl_kernel kernel = status == 0 ? clCreateKernel(program, "square", &status) : nullptr;
+    cl_kernel kernel = nullptr;
+    if (status == 0) {
+        status = clBuildProgram(program, 1, &device, "", nullptr, nullptr);
+    }
+    if (status == 0) {
+        kernel = clCreateKernel(program, "square", &status);
+    }
     if (status != 0) {
         return "compiling a kernel";
     }
     cl_int squares[count] = {};
     status = clSetKernelArg(kernel, 0, sizeof(cl_mem), static_cast<void*>(&buffer));
-    status =
-        status == 0 ? clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &count, nullptr, 0, nullptr, nullptr) : status;
-    status = status == 0 ? clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof squares, squares, 0, nullptr, nullptr)
-                         : status;
+    if (status == 0) {
+        status = clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &count, nullptr, 0, nullptr, nullptr);
+    }
+    if (status == 0) {
+        status = clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof squares, squares, 0, nullptr, nullptr);
+    }
     for (size_t index = 0; index < count; ++index) {
         if (squares[index] != static_cast<cl_int>(index * index)) {
             return status == 0 ? "checking a kernel's results" : "running a kernel";
