@@ -113,7 +113,7 @@ harness_headers = files(
   'include/kbuild/launch.hpp',
 )
 embedded_sources += custom_target('embedded_files',
-  input: harness_headers + profile_files + toolchain_files + suite_embedded,
+  input: harness_headers + profile_files + toolchain_files + backend_files + suite_embedded,
   output: 'embedded_files.cpp',
   command: [embed, 'files', '@OUTPUT@', meson.current_source_dir(), '@INPUT@'],
 )

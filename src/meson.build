@@ -2,21 +2,29 @@
 
 # A warm load runs only this code. Linked side by side and first, it costs a new process half the page faults.
 warm = files(
-  'build/context.cpp',
   'cache/local/cache.cpp',
   'cache/local/store.cpp',
+  'cache/local/tier.cpp',
   'cache/validity.cpp',
   'config/document.cpp',
   'config/module_file.cpp',
   'config/profile.cpp',
+  'model/registry.cpp',
   'model/request.cpp',
+  'model/request_fields.cpp',
   'platform/files.cpp',
   'platform/processor.cpp',
   'platform/unloading.cpp',
   'runtime/module.cpp',
   'session/library_conflicts.cpp',
   'session/pipeline.cpp',
+  'session/module_build.cpp',
+  'session/request_scope.cpp',
   'session/session.cpp',
+  'session/state.cpp',
+  'cache/tier.cpp',
+  'model/backend.cpp',
+  'resolve/settings_reader.cpp',
   'support/digest.cpp',
   'support/jobs.cpp',
   'support/text.cpp',
@@ -27,11 +35,16 @@ foundation = files(
   'platform/output_file.cpp',
   'platform/pe.cpp',
   'config/library_file.cpp',
+  'config/profile_schema.cpp',
   'config/secrets.cpp',
   'config/shared_settings.cpp',
+  'model/fact.cpp',
+  'model/library_name.cpp',
+  'model/macros.cpp',
 )
 cache = files(
   'cache/observer.cpp',
+  'cache/local/build_lock.cpp',
   'cache/local/eviction.cpp',
   'cache/local/known_digests.cpp',
   'cache/shared/tier.cpp',
@@ -45,6 +58,8 @@ bundle = files(
   'cache/bundle/library_match.cpp',
   'cache/bundle/lookups.cpp',
   'cache/bundle/packed_libraries.cpp',
+  'cache/bundle/stored_fields.cpp',
+  'cache/bundle/tier.cpp',
 )
 build = files(
   'build/input_recorder.cpp',
@@ -52,6 +67,7 @@ build = files(
   'build/observed_run.cpp',
   'build/plan.cpp',
   'build/precompile.cpp',
+  'build/process_runner.cpp',
   'build/remote_compile.cpp',
   'build/source_text.cpp',
   'build/step.cpp',
@@ -63,6 +79,8 @@ build = files(
 )
 resolve = files(
   'resolve/ask.cpp',
+  'resolve/device_compiler.cpp',
+  'resolve/device_selection.cpp',
   'resolve/environment.cpp',
   'resolve/handover.cpp',
   'resolve/identify.cpp',
@@ -81,11 +99,14 @@ resolve = files(
 )
 session = files(
   'runtime/kernel.cpp',
+  'runtime/kernel_signature.cpp',
   'session/host_runtime.cpp',
   'session/input_files.cpp',
   'session/packing.cpp',
 )
 verify = files(
+  'verify/check_runner.cpp',
+  'verify/device_list.cpp',
   'verify/device_turn.cpp',
   'verify/doctor.cpp',
   'verify/library_watch.cpp',
@@ -93,6 +114,7 @@ verify = files(
   'verify/needs.cpp',
   'verify/remote_builds.cpp',
   'verify/trial.cpp',
+  'verify/trial_list.cpp',
   'verify/variants.cpp',
   'verify/verify.cpp',
 )
@@ -106,9 +128,8 @@ interop = files(
   'interop/node.cpp',
 )
 worker_sources += files(
-  'worker/check_task.cpp',
-  'worker/device.cpp',
   'worker/main.cpp',
+  'worker/suite_runner.cpp',
 )
 
 # These include the system's headers, whose macros must not reach other code.

@@ -25,6 +25,7 @@ test_sources = files(
   'config/secrets_test.cpp',
   'end_to_end/docs_test.cpp',
   'end_to_end/embedding_test.cpp',
+  'end_to_end/layers_test.cpp',
   'end_to_end/paths_test.cpp',
   'end_to_end/property_test.cpp',
   'end_to_end/setup_test.cpp',

@@ -1,10 +1,10 @@
 formats = files(
-  'bundled.cpp',
   'formats/diagnostics.cpp',
   'formats/elf.cpp',
   'formats/gnu_options.cpp',
   'formats/loading.cpp',
   'formats/output.cpp',
+  'formats/profile_template.cpp',
   'flags/environment.cpp',
   'flags/known.cpp',
   'flags/link_list.cpp',
@@ -28,6 +28,7 @@ host_compilers = files(
 )
 nvidia = files(
   'nvidia/device_code.cpp',
+  'nvidia/devices.cpp',
   'nvidia/gpu_targets.cpp',
   'nvidia/nvcc.cpp',
   'nvidia/nvcc_flags.cpp',
@@ -37,6 +38,7 @@ nvidia = files(
 )
 parts += [['formats', formats], ['host_compilers', host_compilers], ['nvidia', nvidia]]
 worker_sources += files(
+  'tasks.cpp',
   'msvc/task.cpp',
   'nvidia/nvrtc_task.cpp',
   'nvidia/nvrtc_differences.cpp',
@@ -66,6 +68,4 @@ toolchain_files = files(
   'nvidia/nvrtc_headers.h',
   'nvidia/nvrtc_implicit.h',
   'probes/compiler.cpp',
-  'probes/kernel.cu',
-  'probes/opencl.cpp',
 )

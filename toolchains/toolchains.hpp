@@ -35,6 +35,15 @@ void drop_warnings_as_errors(EnvironmentFlags& flags);
 /// GPU architectures in any of their usual spellings: "sm_90", "compute_90", "9.0+PTX", "90-real", "Hopper".
 /// Throws at `where` for an unknown one. "native" gives none, and "all" and "all-major" stay as they are.
 std::vector<GpuTarget> parse_gpu_targets(const Strings& words, const Location& where);
+/// Gives the newest architecture for which the targets hold machine code alone, or 0. Bundles are ranked by it.
+long long newest_machine_code(const std::vector<GpuTarget>& targets);
+/// Gives the settings under which `tool` can build a device module on a machine with no GPU.
+Strings settings_for_any_gpu(const Tool& tool);
+std::string help_for_gpu_targets();
+std::string help_for_busy_gpu();
+std::string cuda_driver_name();
+/// Gives the back end whose devices a tool asks about if it opens this library. It is empty for any other library.
+std::string backend_of_driver(std::string_view library);
 
 /// The flags that the module, its Libraries, the profile and the environment give `tool` for a compile or a link.
 Strings users_flags(const Tool& tool, const Settings& settings, bool for_link);

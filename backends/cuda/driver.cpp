@@ -1,6 +1,8 @@
 #include "backends/cuda/driver.hpp"
 
+#include "platform/files.hpp"
 #include "platform/host.hpp"
+#include "toolchains/toolchains.hpp"
 
 #include <array>
 
@@ -9,7 +11,7 @@ namespace {
 
 // From cuda.h.
 constexpr int interface_version = 12000;
-enum Status {
+enum DriverStatus {
     stub_library = 34,
     no_device = 100,
     invalid_context = 201,
@@ -22,7 +24,15 @@ enum Attribute { multiprocessors = 16, major_version = 75, minor_version = 76, m
 
 } // namespace
 
-Driver::Driver() : library_(host::cuda_driver_name()) {
+std::string cuda_driver_release() {
+    if (host::os() != "windows") {
+        return try_read("/proc/driver/nvidia/version").value_or("");
+    }
+    const Stamp stamp = stamp_of(Variables().get("SystemRoot") + "/System32/" + cuda_driver_name());
+    return std::to_string(stamp.size) + " " + std::to_string(stamp.modified);
+}
+
+Driver::Driver() : library_(cuda_driver_name()) {
     gpus_.absence = start();
     if (!gpus_.absence.empty()) {
         gpus_.devices.clear();
@@ -31,16 +41,16 @@ Driver::Driver() : library_(host::cuda_driver_name()) {
 
 std::string Driver::start() {
     if (!library_) {
-        return std::string("no NVIDIA driver: ") + host::cuda_driver_name() + " cannot be opened";
+        return "no NVIDIA driver: " + cuda_driver_name() + " cannot be opened";
     }
     // The driver leaves threads running in its code.
-    DynamicLibrary(host::cuda_driver_name()).keep();
+    DynamicLibrary(cuda_driver_name()).keep();
     auto* initialise = library_.function<int(unsigned)>("cuInit");
     auto* get_version = library_.function<int(int*)>("cuDriverGetVersion");
     const std::string path = library_of(reinterpret_cast<void*>(initialise));
     int version = 0;
     if (initialise == nullptr || get_version == nullptr) {
-        return std::string(host::cuda_driver_name()) + " is not the NVIDIA driver";
+        return cuda_driver_name() + " is not the NVIDIA driver";
     }
     if (get_version(&version) == 0 && version > 0) {
         gpus_.driver = std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
@@ -116,7 +126,7 @@ const Gpu& Driver::gpu_of(void* stream) const {
     void* context = nullptr;
     void* current = nullptr;
     // If the stream has no context, the caller's own use of it reports that.
-    if (stream == nullptr || attempt("cuStreamGetCtx", stream, &context) != 0) {
+    if (stream == nullptr || gpus_.devices.empty() || attempt("cuStreamGetCtx", stream, &context) != 0) {
         return current_gpu();
     }
     call("cuCtxGetCurrent", &current);
@@ -143,11 +153,14 @@ std::string Driver::describe(int status) const {
 }
 
 void Driver::fail(const std::string& action, int status) const {
-    const char* help =
-        status == invalid_context ? "make a CUDA context current on this thread first, as cudaSetDevice does"
-        : status == newer_ptx ? "the toolkit is newer than the driver: update the driver, or build a cubin for this GPU"
-        : status == no_binary ? "the module was built for another GPU: load it again with this GPU's context current"
-                              : "";
+    std::string help;
+    if (status == invalid_context) {
+        help = "make a CUDA context current on this thread first, as cudaSetDevice does";
+    } else if (status == newer_ptx) {
+        help = "the toolkit is newer than the driver: update the driver, or build a cubin for this GPU";
+    } else if (status == no_binary) {
+        help = "the module was built for another GPU: load it again with this GPU's context current";
+    }
     throw Error(Fault::failure, action + " failed: " + describe(status), help);
 }
 

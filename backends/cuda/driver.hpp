@@ -9,6 +9,9 @@
 
 namespace kbuild {
 
+/// Gives a text that changes whenever the kernel's NVIDIA driver does.
+std::string cuda_driver_release();
+
 class Driver {
 public:
     /// Opens and initialises it. A machine without one is no fault: see `Gpus::absence`.

@@ -28,7 +28,7 @@ struct BackendTraits {
     /// The compiler to use when `compiler.NAME` is not set, or `worker_program` if the device's driver compiles.
     /// If it is empty, compilers come from a toolkit: `compiler.NAME_root`, or the first of `search.NAME_roots`.
     std::string program{};
-    /// Files or folders, any one of which shows that a folder is a toolkit with headers.
+    /// Files, or folders written with a final slash, any one of which shows that a folder is a toolkit with headers.
     Strings toolkit_markers{};
     /// The environment variables that stand for its settings: pairs of a key and a variable, the preferred first.
     std::vector<std::pair<std::string, std::string>> setting_variables{};

@@ -230,7 +230,8 @@ struct Report {
     Strings unordered_dirs{}; ///< That may be searched at any point, or would be if they existed.
 
     std::vector<KernelEntry> kernels{};
-    std::string handover{}; ///< Why another compiler should try this failed source.
+    std::string handover{};              ///< Why another compiler should try this failed source.
+    bool handover_repeats_error = false; ///< That reason is only the first error, in other words.
     bool precompiled_refused = false;
     /// For a prefix survey: how many of its first `#include` lines can be precompiled without changing the result.
     std::size_t precompilable_lines = 0;

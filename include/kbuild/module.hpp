@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kbuild/device.hpp>
 #include <kbuild/export.hpp>
 #include <kbuild/launch.hpp>
 #include <kbuild/spec.hpp>
@@ -20,6 +21,7 @@ struct Artifact {
     bool cached = false;                ///< Nothing was compiled or linked.
     std::vector<std::string> reasons{}; ///< Why it was built, when it was.
     std::string warnings{};             ///< What the compilers said, on a hit too.
+    std::string backend = host_backend; ///< The back end that loads it.
 };
 
 template <class Signature> class Function;
@@ -49,7 +51,7 @@ struct KernelResources {
     int max_threads = 0; ///< The largest block that it can run in.
 };
 
-/// A GPU kernel. It keeps its module loaded, and runs in the caller's context.
+/// A kernel of a device module. It keeps its module loaded, and runs in the caller's context.
 class KBUILD_API Kernel {
 public:
     struct State;
@@ -64,11 +66,12 @@ public:
     }
     void launch_with(const Launch& shape, std::span<const Argument> arguments) const;
 
-    [[nodiscard]] KernelResources resources() const;
+    /// OpenCL needs the `stream`, a queue, to know the context. CUDA does not.
+    [[nodiscard]] KernelResources resources(void* stream = nullptr) const;
     /// How many such blocks one multiprocessor holds at once.
     [[nodiscard]] int resident_blocks(unsigned threads, unsigned shared_bytes = 0) const;
-    /// The CUfunction in the current context.
-    [[nodiscard]] void* raw() const;
+    /// The CUfunction in the current context, or the cl_kernel in the context of the queue `stream`.
+    [[nodiscard]] void* raw(void* stream = nullptr) const;
     explicit operator bool() const noexcept { return state_ != nullptr; }
 
 private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <kbuild/device.hpp>
 #include <kbuild/module.hpp>
 #include <kbuild/spec.hpp>
 
@@ -10,6 +11,7 @@
 
 namespace kbuild {
 
+class Backend;
 class Compiler;
 struct Command;
 
@@ -53,8 +55,11 @@ struct Options {
     std::map<std::string, std::string> libraries{};
     /// Hears of each module that is built or found, as `pack_bundle` takes it. It is called as `on_event` is.
     std::function<void(const Spec&)> on_module{};
+    /// Further kinds of device. The compilers of their languages go in `compilers`.
+    std::vector<std::shared_ptr<const Backend>> backends{};
 };
 
+/// A CUDA device, with the facts that choosing a launch needs.
 struct Gpu {
     int index = 0;
     std::string name{};
@@ -108,8 +113,11 @@ public:
     [[nodiscard]] Artifact build(const Spec& spec, const Cancel& cancel = {}) const;
     /// The same, and replaces `file` atomically with a copy that works without kbuild.
     Artifact build_to(const Spec& spec, const std::filesystem::path& file, const Cancel& cancel = {}) const;
-    /// Builds for this machine, and loads. A device module is built for the current context's GPU.
+    /// Builds for this machine, and loads. A device module is built for `target.device`, or else for the device that
+    /// `device_of` gives without a stream.
     [[nodiscard]] Module load(const Spec& spec, const Cancel& cancel = {}) const;
+    /// The same, with a device module built for this device.
+    [[nodiscard]] Module load_for(const Spec& spec, const Device& device, const Cancel& cancel = {}) const;
     /// The same, in the background. All of a Session's builds share one pool of jobs.
     [[nodiscard]] std::future<Artifact> build_async(Spec spec, Cancel cancel = {}) const;
     [[nodiscard]] std::future<Module> load_async(Spec spec, Cancel cancel = {}) const;
@@ -119,6 +127,14 @@ public:
     /// Resolves Libraries for another build system. The default dialect is the C++ compiler's.
     [[nodiscard]] LibraryFlags flags(const std::vector<std::string>& libraries, const std::string& dialect = {}) const;
 
+    /// The names of the back ends, such as "cpu", "cuda" and "opencl".
+    [[nodiscard]] std::vector<std::string> backends() const;
+    [[nodiscard]] Devices devices(const std::string& backend) const;
+    /// The device that runs the work of a CUDA stream or an OpenCL queue. Without one it is the calling thread's GPU
+    /// for CUDA, and the first GPU or else the first device for OpenCL. Throws if there is none.
+    [[nodiscard]] Device device_of(const std::string& backend, void* stream = nullptr) const;
+
+    /// The CUDA devices.
     [[nodiscard]] Gpus gpus() const;
     /// The GPU of the calling thread's context, or the first where it has none.
     [[nodiscard]] Gpu current_gpu() const;
@@ -138,10 +154,13 @@ public:
     /// 0 removes the unpacked bundles too.
     void trim_cache(std::optional<std::uint64_t> bytes = {}) const;
 
-    /// For kbuild's own use.
+    // These two are for kbuild's own use.
+    static Session of_state(std::shared_ptr<State> state) { return Session(std::move(state), nullptr); }
     [[nodiscard]] const std::shared_ptr<State>& state() const noexcept { return state_; }
 
 private:
+    Session(std::shared_ptr<State> state, std::nullptr_t) : state_(std::move(state)) {}
+
     std::shared_ptr<State> state_;
 };
 

@@ -11,7 +11,7 @@
 
 namespace kbuild {
 
-/// A file on disk, or text in memory. The name's ending (.c, .cpp, .cu) gives the language.
+/// A file on disk, or text in memory. The name's ending (.c, .cpp, .cu, .cl) gives the language.
 struct Source {
     std::string name{};
     std::optional<std::string> content{};
@@ -22,7 +22,7 @@ struct Source {
 
 enum class Kind {
     shared, ///< Host code, with or without .cu files, built to a shared library.
-    device, ///< Kernels alone, built to a cubin, or to a fatbin for several GPUs.
+    device, ///< Kernels alone, built to a cubin, a fatbin or an OpenCL driver's binary.
 };
 
 enum class Optimize { none, size, speed };
@@ -30,7 +30,7 @@ enum class Optimize { none, size, speed };
 /// Macro names and their replacement text. A value reaches the compiler unchanged.
 using Defines = std::map<std::string, std::string>;
 
-/// Raw flags by dialect: "gnu", "msvc" or "nvcc".
+/// Raw flags by dialect: "gnu", "msvc", "nvcc", "opencl", or that of a Compiler from outside.
 using DialectFlags = std::map<std::string, std::vector<std::string>>;
 
 /// What a Library must offer for a module to use it.

@@ -23,7 +23,7 @@ struct Timing {
 struct Verdict {
     std::string module{};
     std::string input{};  ///< As it was named to `verify`.
-    std::string device{}; ///< "cpu", "cuda:0", or "cuda" where there is none.
+    std::string device{}; ///< A `Device::id`, or only the back end's name where it has no device.
     std::string device_name{};
     std::string compiler{};
     Status status = Status::skipped;
@@ -34,10 +34,12 @@ struct Verdict {
     double error = 0; ///< The largest, relative to the expected values.
     double seconds = 0;
     std::vector<Timing> timings{};
+    std::string device_address{}; ///< See `Device::address`.
 };
 
 struct VerifyOptions {
-    std::string device{}; ///< "cpu", "cuda" or "cuda:N" demands that one. Default: all that are present.
+    /// Demands one back end, as "cpu" and "opencl" do, or one device, as "cuda:1" does. Default: all that are present.
+    std::string device{};
     bool full = false;
     bool all_compilers = false;
     bool bench = false; ///< Runs the suite's timings in place of its checks.
@@ -74,7 +76,9 @@ struct Finding {
         absent, ///< Not there, or not working, and nothing asked for it.
         failed, ///< The profile or the caller demands it.
     };
-    std::string kind{}; ///< "profile", "compiler", "library", "driver", "gpu", "opencl" or "cache".
+    /// "profile", "compiler", "library", "driver" or "cache". A CUDA device is a "gpu", and another device has the name
+    /// of its back end, such as "opencl".
+    std::string kind{};
     std::string name{};
     State state = State::absent;
     std::string summary{};

@@ -5,14 +5,15 @@
 
 namespace kbuild {
 
-ObservedRun::ObservedRun(Context& context, const Step& step, const std::string& work, Time limit, Programs programs)
-    : context_(context), step_(step), site_{step.command.folder, work, step.links, write_fence(work)} {
-    if (context.world.value(observing_setting) == "false") {
+ObservedRun::ObservedRun(const Builder& builder, const Step& step, const std::string& work, Time limit,
+                         Programs programs)
+    : builder_(builder), step_(step), site_{step.command.folder, work, step.links, write_fence(work)} {
+    if (builder.world.value({Fact::Topic::observing}) == "false") {
         trace_.gap = "cache.observe is false";
     } else if (run_traced(limit, programs)) {
         return;
     }
-    output_ = context.run(step, work, limit);
+    output_ = builder.processes.run(step, work, limit);
 }
 
 /// Returns false, and says why in the trace, if the step must run without the tracer.
@@ -22,7 +23,7 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
         trace_.gap = "this system cannot observe tools";
         return false;
     }
-    tracer_ = context_.tracer();
+    tracer_ = builder_.processes.tracer();
     const auto attach = [&](Environment& environment) {
         // Evidence does not tell an empty variable from one that is not set, so the tool must not be able to either.
         std::erase_if(environment,
@@ -33,11 +34,11 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
         // The promise is destroyed first, also by an exception, and that ends the thread.
         std::future<void> digesting;
         std::promise<void> running;
-        if (programs == Programs::new_to_cache && context_.workshop.jobs() > 1) {
+        if (programs == Programs::new_to_cache && builder_.jobs.limit() > 1) {
             digesting = std::async(std::launch::async | std::launch::deferred,
                                    [this, end = running.get_future()] { digest_programs_until(end); });
         }
-        output_ = context_.run(step_, site_.work, limit, attach);
+        output_ = builder_.processes.run(step_, site_.work, limit, attach);
     }
     // The loader of a program for another processor, or for another C library, complains of the tracer by name.
     if (contains(output_.err, tracer_ + ")") || contains(output_.err, tracer_ + "'") ||
@@ -46,33 +47,33 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
         return false;
     }
     Command command{{step_.command.argv.front()}};
-    context_.find_worker(command);
+    builder_.processes.find_worker(command);
     trace_ = read_trace(*log_, command.argv.front());
     return true;
 }
 
 void ObservedRun::digest_programs_until(const std::future<void>& end) const {
     std::set<std::string_view> seen;
-    const std::string& cache = context_.cache.writable().top();
+    const std::string& cache = builder_.cache.writable().top();
     while (end.wait_for(std::chrono::microseconds(500)) == std::future_status::timeout) {
         log_->read([&](const TraceEntry& entry) {
             const bool is_code = entry.event == TraceEvent::started || entry.event == TraceEvent::library;
             if (is_code && is_absolute(entry.text) && !below(cache, entry.text) && seen.insert(entry.text).second) {
-                Observer(context_.world).file(std::string(entry.text));
+                Observer(builder_.world).file(std::string(entry.text));
             }
         });
     }
 }
 
 Strings ObservedRun::record(Observer& observer, const Strings& keyed) const {
-    observer.value(observing_setting); // A tool gets other variables without the tracer.
+    observer.value({Fact::Topic::observing}); // A tool gets other variables without the tracer.
     if (trace_.programs.empty()) {
         return {};
     }
     // The cache's files are named by their content, and a step gets them only through its key.
     const std::set<std::string> listed(keyed.begin(), keyed.end());
     Strings blob_folders;
-    for (const Store* store : context_.cache.readable()) {
+    for (const Store* store : builder_.cache.readable()) {
         blob_folders.push_back(store->blob_path(""));
     }
     const IsInKey is_in_key = [&](const std::string& path) {
@@ -80,7 +81,7 @@ Strings ObservedRun::record(Observer& observer, const Strings& keyed) const {
         return path == tracer_ || listed.contains(path) || std::ranges::any_of(blob_folders, holds);
     };
     record_variables_and_scripts(trace_, site_, step_.command.environment, observer);
-    return record_traced_files(trace_, site_, context_.cache.writable().top(), is_in_key, observer);
+    return record_traced_files(trace_, site_, builder_.cache.writable().top(), is_in_key, observer);
 }
 
 void ObservedRun::record_or_refuse(Observer& observer) const {

@@ -1,7 +1,7 @@
 // Runs a step under the tracer. All that its processes read, and all that they fail to find, is the step's evidence.
 #pragma once
 
-#include "build/context.hpp"
+#include "build/builder.hpp"
 #include "build/input_recorder.hpp"
 #include "build/trace.hpp"
 
@@ -15,7 +15,7 @@ public:
     enum class Programs { known, new_to_cache };
 
     /// Runs `step`, which must outlast this object. A `limit` of 0 lets it take any time.
-    ObservedRun(Context& context, const Step& step, const std::string& work, Time limit = 0,
+    ObservedRun(const Builder& builder, const Step& step, const std::string& work, Time limit = 0,
                 Programs programs = Programs::known);
 
     [[nodiscard]] const Output& output() const { return output_; }
@@ -33,7 +33,7 @@ private:
     bool run_traced(Time limit, Programs programs);
     void digest_programs_until(const std::future<void>& end) const;
 
-    Context& context_;
+    const Builder& builder_;
     const Step& step_;
     StepSite site_;
     std::string tracer_;

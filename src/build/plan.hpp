@@ -1,14 +1,10 @@
 // A module with everything resolved: which tool builds each source, and with what settings.
 #pragma once
 
-#include "build/context.hpp"
+#include "build/builder.hpp"
+#include "model/request.hpp"
 
 namespace kbuild {
-
-struct Unit {
-    Source source;
-    Language language = Language::cxx;
-};
 
 struct Plan {
     std::string name{};
@@ -20,8 +16,16 @@ struct Plan {
     LinkProduct product = LinkProduct::shared_module;
     Strings kernels{};
     bool precompile = false;
-    Strings launcher{};   ///< `compiler.launcher`, with its program found.
-    bool probing = false; ///< Its steps are detection: they are not announced, and leave no log.
+    Strings launcher{};                        ///< `compiler.launcher`, with its program found.
+    bool probing = false;                      ///< Its steps are detection: they are not announced, and leave no log.
+    std::optional<Language> device_language{}; ///< Of its device code, if it has any.
+    bool is_last_resort = false;               ///< See `CompileJob::is_last_resort`.
+    std::map<std::string, std::string> exclusive_symbols{}; ///< Of its Libraries: see `ResolvedLibrary`.
+
+    /// Gives the compiler of its device code, or null.
+    [[nodiscard]] const Tool* device_tool() const { return device_language ? &tools.at(*device_language) : nullptr; }
+    /// Gives the compiler that the module is said to be built by.
+    [[nodiscard]] const Tool& main_tool() const { return tools.at(device_language.value_or(linker)); }
 };
 
 /// What a compile or a link gave.
@@ -34,17 +38,18 @@ struct BuildOutput {
 
     /// Set instead of `blob` when another compiler may succeed. See `Report`.
     std::string handover{};
+    bool handover_repeats_error = false;
     std::optional<ErrorDetails> failure{};
 
     template <class Archive> void serialize(Archive& archive) {
-        archive(warnings, kernels, needs_cxx_library, handover, failure);
+        archive(warnings, kernels, needs_cxx_library, handover, handover_repeats_error, failure);
     }
 };
 
 /// Compiles what the cache lacks, and links.
-BuildOutput run_plan(Context& context, const Plan& plan, Observer& observer);
+BuildOutput run_plan(const Builder& builder, const Plan& plan, Observer& observer);
 /// Gives the commands that a clean build would run, unless the compiler declines.
-BuildOutput plan_commands(Context& context, const Plan& plan, std::vector<Command>& commands);
+BuildOutput plan_commands(const Builder& builder, const Plan& plan, std::vector<Command>& commands);
 
 /// The folders that a variable such as PATH lists, made absolute: steps do not run where the user stands.
 Strings folders_in_variable(const std::string& name, Observer& observer);

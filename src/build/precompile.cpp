@@ -44,7 +44,7 @@ bool may_leave_macro_pushed(const Strings& files, const World& world) {
 
 void Precompiler::read_lines(Observer& observer) {
     const Source& source = compiler_.unit.source;
-    const std::string& root = compiler_.context.world.root;
+    const std::string& root = compiler_.builder.world.root;
     // A header beside the source is named by an absolute path, which debug information would show.
     const bool can_name_by_path = compiler_.tool.compiler->traits().precompiles_by_path &&
                                   !compiler_.plan.settings.debug && root.find_first_of("\"=\\") == std::string::npos &&
@@ -65,7 +65,7 @@ Strings Precompiler::include_lines(std::size_t count) const {
     for (const Line& line : std::span(lines_).first(count)) {
         std::string name = line.include.name;
         if (!line.beside.empty()) {
-            name = path_in(own_header_prefix(compiler_.context.world.root), line.beside);
+            name = path_in(own_header_prefix(compiler_.builder.world.root), line.beside);
         }
         texts.push_back("#include " + (line.include.quoted ? in_quotes(name) : "<" + name + ">"));
     }
@@ -76,19 +76,19 @@ MakeStep Precompiler::maker(Product product, const std::string& file) const {
     CompileJob job = compiler_.job;
     job.product = product;
     job.source = file;
-    job.folder = compiler_.context.world.root;
+    job.folder = compiler_.builder.world.root;
     job.kernels.clear();
     return [this, job](const std::string& work) { return compiler_.step_for(job, work); };
 }
 
 std::string Precompiler::write_prefix(const std::string& text) const {
-    return path_in(compiler_.context.cache.tree({{prefix_file_name, text}}), prefix_file_name);
+    return path_in(compiler_.builder.cache.tree({{prefix_file_name, text}}), prefix_file_name);
 }
 
 std::size_t Precompiler::survey(std::size_t count, Observer& observer) const {
     while (count > 0 && compiler_.tool.compiler->traits().rereads_prefix) {
         const std::string file = write_prefix(prefix_survey_text(include_lines(count)));
-        const StepRun run(compiler_.context, compiler_.tool, maker(Product::prefix_survey, file));
+        const StepRun run(compiler_.builder, compiler_.tool, maker(Product::prefix_survey, file));
         if (!run.succeeded()) {
             count /= 2; // A header may refuse to be included twice.
             continue;
@@ -114,7 +114,7 @@ std::size_t Precompiler::survey_initializers(std::size_t count, Observer& observ
         return count;
     }
     const std::string file = write_prefix(initializer_survey_text(include_lines(count)));
-    const StepRun run(compiler_.context, compiler_.tool, maker(Product::initializer_survey, file));
+    const StepRun run(compiler_.builder, compiler_.tool, maker(Product::initializer_survey, file));
     if (!run.succeeded()) {
         return 0;
     }
@@ -124,17 +124,17 @@ std::size_t Precompiler::survey_initializers(std::size_t count, Observer& observ
 
 /// A result with no file says that these includes cannot be precompiled.
 CachedValue Precompiler::make(std::size_t count, Observer& observer) const {
-    Context& context = compiler_.context;
-    Observer surveyed(context.world);
+    const Builder& builder = compiler_.builder;
+    Observer surveyed(builder.world);
     count = survey(count, surveyed);
     if (count == 0) {
         observer.absorb(surveyed.evidence());
         return {};
     }
-    context.workshop.tell(Event::Type::progress, "precompiling the headers of " + compiler_.unit.source.name);
+    builder.events.progress("precompiling the headers of " + compiler_.unit.source.name);
     const std::string file =
         write_prefix(join(include_lines(count), "\n") + "\ntypedef int kbuild_end_of_precompiled_header;\n");
-    const StepRun run(context, compiler_.tool, maker(Product::precompiled_header, file));
+    const StepRun run(builder, compiler_.tool, maker(Product::precompiled_header, file));
     if (!run.succeeded()) {
         observer.unrepeatable("it failed");
         return {};
@@ -142,7 +142,7 @@ CachedValue Precompiler::make(std::size_t count, Observer& observer) const {
     const Strings files = compiler_.record(run, observer);
     observer.absorb(surveyed.evidence());
     // A warning would name the wrong includer, and would not come again with each source.
-    if (!run.report.text.empty() || !is_worthwhile(files, context.world)) {
+    if (!run.report.text.empty() || !is_worthwhile(files, builder.world)) {
         return {};
     }
     const bool names_one =
@@ -152,7 +152,7 @@ CachedValue Precompiler::make(std::size_t count, Observer& observer) const {
 }
 
 std::optional<Precompiled> Precompiler::obtain(Observer& observer) {
-    Context& context = compiler_.context;
+    const Builder& builder = compiler_.builder;
     if (!compiler_.plan.precompile || compiler_.tool.compiler->traits().precompiled_suffix.empty()) {
         return std::nullopt;
     }
@@ -163,21 +163,21 @@ std::optional<Precompiled> Precompiler::obtain(Observer& observer) {
         return std::nullopt;
     }
 
-    Key key = key_of(compiler_.tool, std::move(step), context.world.root);
-    id_ = key.add(context.world.root).add(join(include_lines(lines_.size()), "\n")).digest();
-    seen_ = context.cache.find(id_, context.world, &changes_);
+    Key key = key_of(compiler_.tool, std::move(step), builder.world.root);
+    id_ = key.add(builder.world.root).add(join(include_lines(lines_.size()), "\n")).id();
+    seen_ = builder.cache.find(id_, builder.world, &changes_);
     const Sighting sighting = seen_ ? from_bytes<Sighting>(seen_->payload) : Sighting{};
     if (sighting.lines == 0) {
         return std::nullopt;
     }
-    const Digest request = Key("precompiled").add(id_).add(std::to_string(sighting.lines)).digest();
-    std::optional<CacheEntry> entry = context.cache.find(request, context.world);
-    if (!entry && sighting.time > context.started && compiler_.waiting < worthwhile_units) {
+    const ActionId request = Key("precompiled").add(id_).add(std::to_string(sighting.lines)).id();
+    std::optional<CacheEntry> entry = builder.cache.find(request, builder.world);
+    if (!entry && sighting.time > builder.steps.request_start() && compiler_.waiting < worthwhile_units) {
         return std::nullopt;
     }
     if (!entry) {
         entry =
-            context.cache.remember(request, context.world, [&](Observer& own) { return make(sighting.lines, own); });
+            builder.cache.remember(request, builder.world, [&](Observer& own) { return make(sighting.lines, own); });
     }
     if (entry->blob.path.empty() || !entry->evidence.unrepeatable.empty()) {
         give_up();
@@ -204,13 +204,13 @@ bool Precompiler::is_like_ordinary(const StepRun& run, const Precompiled& header
     if (!run.succeeded()) {
         return !diagnostics.empty();
     }
-    const std::string& root = compiler_.context.world.root;
+    const std::string& root = compiler_.builder.world.root;
     return !header.holds_own_headers || root == "/" ||
            !contains(run.report.text + read_file(run.step.output), root + "/");
 }
 
 void Precompiler::note(const Strings& files, const Evidence& evidence) const {
-    const World& world = compiler_.context.world;
+    const World& world = compiler_.builder.world;
     if (!is_worthwhile(files, world)) {
         return;
     }
@@ -231,12 +231,12 @@ void Precompiler::note(const Strings& files, const Evidence& evidence) const {
         }
     }
     const Sighting sighting{static_cast<std::size_t>(end - lines_.begin()), now()};
-    compiler_.context.cache.keep(id_, world, {{to_bytes(sighting)}, std::move(headers)});
+    compiler_.builder.cache.keep(id_, world, {{to_bytes(sighting)}, std::move(headers)});
 }
 
 void Precompiler::give_up() {
     seen_->payload = to_bytes(Sighting{});
-    compiler_.context.cache.keep(id_, compiler_.context.world, *seen_);
+    compiler_.builder.cache.keep(id_, compiler_.builder.world, *seen_);
 }
 
 } // namespace kbuild

@@ -51,7 +51,7 @@ private:
 
     const UnitCompiler& compiler_;
     std::vector<Line> lines_;
-    Digest id_;
+    ActionId id_;
     std::optional<CacheEntry> seen_;
     Strings changes_;
 };

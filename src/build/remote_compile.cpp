@@ -12,7 +12,7 @@ MakeStep portable_maker(const UnitCompiler& compiler, const std::string& suffix,
     return [&compiler, suffix, text, launcher](const std::string& work) {
         CompileJob job = compiler.job;
         job.product = Product::portable_object;
-        job.folder = compiler.context.world.root;
+        job.folder = compiler.builder.world.root;
         job.source = work + "/source" + suffix;
         Step step = compiler.step_for(job, work);
         step.files[job.source] = text;
@@ -23,15 +23,15 @@ MakeStep portable_maker(const UnitCompiler& compiler, const std::string& suffix,
 
 /// What an object that is made here says of its making. Empty if it says nothing.
 std::string local_producer(const UnitCompiler& compiler, const std::string& suffix) {
-    Context& context = compiler.context;
+    const Builder& builder = compiler.builder;
     // A launcher wants the language told by the file's name alone, and a C++ driver then takes C for C++.
     const bool is_c = compiler.unit.language == Language::c;
     const MakeStep make = portable_maker(compiler, suffix, is_c ? "extern int class;\n" : "extern int nothing;\n", {});
-    const Digest id = key_of(compiler.tool, make(any_work_folder), context.world.root).digest();
-    return context.cache
-        .remember(id, context.world,
+    const ActionId id = key_of(compiler.tool, make(any_work_folder), builder.world.root).id();
+    return builder.cache
+        .remember(id, builder.world,
                   [&](Observer& observer) {
-                      const StepRun run(context, compiler.tool, make);
+                      const StepRun run(builder, compiler.tool, make);
                       if (!run.succeeded()) {
                           observer.unrepeatable("it failed");
                       }
@@ -43,17 +43,16 @@ std::string local_producer(const UnitCompiler& compiler, const std::string& suff
 } // namespace
 
 std::optional<CachedValue> compile_remotely(const UnitCompiler& compiler, Observer& observer) {
-    Context& context = compiler.context;
+    const Builder& builder = compiler.builder;
     const Strings& launcher = compiler.plan.launcher;
     const auto note = [&](const std::string& why) {
-        context.workshop.tell(Event::Type::note,
-                              "compiling here, not through " + name_of(launcher.front()) + ": " + why);
+        builder.events.note("compiling here, not through " + name_of(launcher.front()) + ": " + why);
         return std::nullopt;
     };
 
     CompileJob job = compiler.job;
     job.product = Product::preprocessed;
-    const StepRun first(context, compiler.tool, [&](const std::string& work) { return compiler.step_for(job, work); });
+    const StepRun first(builder, compiler.tool, [&](const std::string& work) { return compiler.step_for(job, work); });
     if (!first.succeeded() || first.report.read.empty()) {
         return std::nullopt;
     }
@@ -71,7 +70,7 @@ std::optional<CachedValue> compile_remotely(const UnitCompiler& compiler, Observ
                         : "objects made with these settings do not name their compiler");
     }
 
-    const StepRun second(context, compiler.tool, portable_maker(compiler, suffix, text, launcher));
+    const StepRun second(builder, compiler.tool, portable_maker(compiler, suffix, text, launcher));
     if (!second.succeeded()) {
         // If the source is at fault, the ordinary compile says so better.
         const bool diagnosed = std::ranges::any_of(

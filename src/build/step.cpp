@@ -38,17 +38,17 @@ Key key_of(const Tool& tool, Step step, const std::string& root) {
     return key;
 }
 
-StepRun::StepRun(Context& context, const Tool& its_tool, MakeStep make)
-    : context_(context), make_(std::move(make)), store_(context.store_for(*its_tool.compiler)), work_(store_.work()),
-      tool(its_tool), step(accepted(tool, make_(work_.path()))), observed(context, step, work_.path()),
-      report(tool.compiler->read(tool, step, output())) {}
+StepRun::StepRun(const Builder& builder, const Tool& its_tool, MakeStep make)
+    : builder_(builder), make_(std::move(make)), store_(store_for(builder.cache, *its_tool.compiler)),
+      work_(store_.work()), tool(its_tool), step(accepted(tool, make_(work_.path()))),
+      observed(builder, step, work_.path()), report(tool.compiler->read(tool, step, output())) {}
 
 Blob StepRun::publish(Observer& observer) const {
     const std::string& root = observer.world().root;
     if (root != "/" && stamp_of(step.output).size < (16U << 20U) && contains(read_file(step.output), root)) {
-        observer.value("module's folder");
+        observer.module_folder();
     }
-    return context_.cache.publish(step.output);
+    return builder_.cache.publish(step.output);
 }
 
 std::string StepRun::write_log() const {
@@ -56,7 +56,7 @@ std::string StepRun::write_log() const {
         const std::string folder = store_.log_folder();
         Step replay = make_(folder);
         lay_out(replay);
-        context_.find_worker(replay.command);
+        builder_.processes.find_worker(replay.command);
         std::string text = "To repeat this step:\n" + to_shell(replay.command) + "\n\n" + report.text;
         const auto located = std::ranges::find_if(report.diagnostics, [](const Diagnostic& one) { return one.error; });
         const std::string source = located == report.diagnostics.end() ? "" : located->location.file;
@@ -76,7 +76,7 @@ ErrorDetails StepRun::failure(const std::string& action, bool keep_log) const {
     const auto is_users = [&](const Location& place) {
         const std::string path = path_in(step.command.folder, place.file);
         return !is_absolute(place.file) || below(work_.path(), path) ||
-               (context_.world.root != "/" && below(context_.world.root, path));
+               (builder_.world.root != "/" && below(builder_.world.root, path));
     };
     const auto shown = [&](Location place) {
         if (place.line > 0) {

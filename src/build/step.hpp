@@ -17,7 +17,7 @@ Key key_of(const Tool& tool, Step step, const std::string& root);
 /// Runs a step in a work folder that lasts as long as this object.
 class StepRun {
 public:
-    StepRun(Context& context, const Tool& tool, MakeStep make);
+    StepRun(const Builder& builder, const Tool& tool, MakeStep make);
 
     [[nodiscard]] const Output& output() const { return observed.output(); }
     [[nodiscard]] bool succeeded() const { return output().succeeded() && stamp_of(step.output).size > 0; }
@@ -31,7 +31,7 @@ public:
 private:
     [[nodiscard]] std::string write_log() const;
 
-    Context& context_;
+    const Builder& builder_;
     MakeStep make_;
     Store store_;
     Work work_;

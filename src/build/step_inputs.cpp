@@ -111,7 +111,7 @@ void record_clock(const StepRun& run, bool has_gap, const Strings& files, Observ
         }
     }
     if (user.use == ClockUse::date) {
-        observer.value("date");
+        observer.value({Fact::Topic::date});
         observer.variable("TZ");
         if (host::day_of(now()) != host::day_of(run.observed.site().fence)) {
             observer.disturbed("the date");
@@ -135,12 +135,19 @@ bool may_ask_processor(const StepRun& run, const Strings& files, const World& wo
     });
 }
 
-/// NVRTC opens the driver for a cache of its own. Any other tool does so to learn which GPUs there are.
-bool asks_driver(const StepRun& run) {
-    const auto opens_it = [](const TracedProgram& program) {
-        return program.libraries_sought.contains(host::cuda_driver_name());
-    };
-    return run.step.command.argv.front() != worker_program && std::ranges::any_of(run.observed.programs(), opens_it);
+/// A compiler in the worker opens a device's driver for a cache of its own. Any other tool does so to learn which
+/// devices there are.
+void record_devices(const StepRun& run, Observer& observer) {
+    if (run.step.command.argv.front() == worker_program) {
+        return;
+    }
+    for (const TracedProgram& program : run.observed.programs()) {
+        for (const auto& library : program.libraries_sought) {
+            if (const std::string backend = backend_of_driver(library); !backend.empty()) {
+                observer.value({Fact::Topic::devices, backend});
+            }
+        }
+    }
 }
 
 } // namespace
@@ -172,11 +179,9 @@ Strings record_step_inputs(const StepRun& run, StepKind kind, const Settings& se
         observer.unrepeatable(name_of(readers.front()->path) + " reads the clock");
     }
     if (may_ask_processor(run, files, observer.world())) {
-        observer.value("processor");
+        observer.value({Fact::Topic::processor});
     }
-    if (asks_driver(run)) {
-        observer.value("GPU");
-    }
+    record_devices(run, observer);
     return files;
 }
 

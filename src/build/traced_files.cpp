@@ -87,7 +87,7 @@ private:
         const bool left_folder = uses.has(TraceEvent::entered);
         const bool resolved_folder = is_folder && !is_absolute(path) && uses.has(TraceEvent::resolved);
         if (left_folder || resolved_folder || below(root, path)) {
-            observer_.value("module's folder");
+            observer_.module_folder();
         }
     }
 

@@ -118,17 +118,17 @@ bool names_the_host(const TracedProgram& program) {
 void record_whereabouts(const Trace& trace, const StepSite& site, const Names& names, bool are_known,
                         Observer& observer) {
     if ((!are_known || names.contains("PWD")) && site.folder == observer.world().root) {
-        observer.value("module's folder");
+        observer.module_folder();
     }
     const auto is_a_script = [&](const TracedProgram& program) { return is_script(program, site); };
     if (std::ranges::none_of(trace.programs, is_a_script)) {
         return;
     }
     if (names.contains("HOSTNAME") || std::ranges::any_of(trace.programs, names_the_host)) {
-        observer.value(name_of_host);
+        observer.value({Fact::Topic::host_name});
     }
     if (trace.paths.contains("/proc/cpuinfo")) {
-        observer.value("processor");
+        observer.value({Fact::Topic::processor});
     }
 }
 
@@ -163,7 +163,7 @@ void record_variables_and_scripts(const Trace& trace, const StepSite& site, cons
     }
     record_whereabouts(trace, site, names, are_known, observer);
     if (!are_known) {
-        for (std::string& name : split(observer.value(list_of_variables), "=")) {
+        for (std::string& name : split(observer.value({Fact::Topic::variable_names}), "=")) {
             names.insert(std::move(name));
         }
     }

@@ -10,11 +10,6 @@
 
 namespace kbuild {
 
-/// The value that stands in the evidence of a step that may have read any variable.
-inline constexpr const char* list_of_variables = "list of environment variables";
-/// The value that stands in the evidence of a script that asked which machine it is on.
-inline constexpr const char* name_of_host = "name of this machine";
-
 /// Says whether a variable differs between terminals, or between the ranks of one job. An observed step does not get
 /// these, so that a wrapper which may read anything does not make each of them compile for itself.
 bool is_withheld_variable(const std::string& name);

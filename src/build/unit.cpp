@@ -10,7 +10,7 @@ namespace kbuild {
 Strings folders_in_variable(const std::string& name, Observer& observer) {
     Strings folders = split(observer.variable(name), std::string(1, host::list_separator()));
     for (std::string& folder : folders) {
-        folder = is_absolute(folder) ? folder : path_in(observer.value("working folder"), folder);
+        folder = is_absolute(folder) ? folder : path_in(observer.working_folder(), folder);
     }
     return folders;
 }
@@ -36,25 +36,40 @@ Environments environments_of(const Plan& plan, Observer& observer) {
     return environments;
 }
 
-UnitCompiler::UnitCompiler(Context& its_context, const Plan& its_plan, std::size_t index, std::size_t units_waiting,
-                           const Environments& environments)
-    : context(its_context), plan(its_plan), waiting(units_waiting), unit(plan.units[index]),
+UnitCompiler::UnitCompiler(const Builder& its_builder, const Plan& its_plan, std::size_t index,
+                           std::size_t units_waiting, const Environments& environments)
+    : builder(its_builder), plan(its_plan), waiting(units_waiting), unit(plan.units[index]),
       tool(plan.tools.at(unit.language)) {
     job.product = plan.kind == Kind::device ? Product::device_image : Product::object;
     job.language = unit.language;
     job.source = unit.source.name;
-    job.folder = context.world.root;
+    job.folder = builder.world.root;
     job.kernels = index == 0 ? plan.kernels : Strings{};
     job.environment = environments.at(unit.language);
+    job.is_last_resort = plan.is_last_resort;
     if (const Tree& headers = tool.compiler->traits().headers; !headers.empty()) {
-        job.supplied = context.cache.tree(headers);
+        job.supplied = builder.cache.tree(headers);
+    }
+    for (const Unit& further : units().subspan(1)) {
+        std::string path = further.source.name;
+        if (further.source.content) {
+            path = path_in(builder.cache.tree({{path, *further.source.content}}), path);
+        }
+        job.further_sources.push_back(std::move(path));
     }
     // A debugger needs the text to stay, and relative paths need the module's folder to be the working one.
-    if (unit.source.content && (plan.settings.debug || context.world.root != "/")) {
-        job.source = path_in(context.cache.tree({{job.source, *unit.source.content}}), job.source);
+    if (unit.source.content && (plan.settings.debug || builder.world.root != "/")) {
+        job.source = path_in(builder.cache.tree({{job.source, *unit.source.content}}), job.source);
     } else if (unit.source.content) {
         job.folder.clear();
     }
+}
+
+std::span<const Unit> UnitCompiler::units() const {
+    if (plan.kind == Kind::device && tool.compiler->traits().joins_sources) {
+        return plan.units;
+    }
+    return {&unit, 1};
 }
 
 Step UnitCompiler::step_for(CompileJob filled, const std::string& work) const {
@@ -77,7 +92,7 @@ MakeStep UnitCompiler::maker(const std::string& precompiled) const {
 
 Strings UnitCompiler::record(const StepRun& run, Observer& observer) const {
     if (plan.settings.debug) {
-        observer.value("module's folder");
+        observer.module_folder();
     }
     return record_step_inputs(run, StepKind::compile, plan.settings, {}, observer);
 }
@@ -91,24 +106,25 @@ CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& acti
     BuildOutput built;
     built.failure = run.failure(action, true);
     built.handover = report.handover;
+    built.handover_repeats_error = report.handover_repeats_error;
     return {to_bytes(built)};
 }
 
 CachedValue UnitCompiler::compile(Observer& observer) const {
     const std::string action = "compiling " + unit.source.name;
     if (!plan.probing) {
-        context.begin_step(action);
+        builder.steps.begin(action);
     }
     if (std::optional<CachedValue> launched = uses_launcher() ? compile_remotely(*this, observer) : std::nullopt) {
         return std::move(*launched);
     }
     Precompiler precompiler(*this);
     std::optional<Precompiled> header = precompiler.obtain(observer);
-    std::optional<StepRun> run(std::in_place, context, tool, maker(header ? header->path : ""));
+    std::optional<StepRun> run(std::in_place, builder, tool, maker(header ? header->path : ""));
     if (header && !precompiler.is_like_ordinary(*run, *header)) {
         const bool was_refused = run->report.precompiled_refused;
         header.reset();
-        run.emplace(context, tool, maker());
+        run.emplace(builder, tool, maker());
         // An error in the source is no fault of the header's, and will soon be mended.
         if (was_refused || run->succeeded()) {
             precompiler.give_up();
@@ -146,20 +162,24 @@ BuildOutput UnitCompiler::build(Evidence& evidence) const {
     if (built.failure) {
         return built;
     }
-    Key key = key_of(tool, std::move(step), context.world.root);
+    Key key = key_of(tool, std::move(step), builder.world.root);
     if (uses_launcher()) {
         key.add(to_bytes(plan.launcher)); // So a build that asked for no launcher never gets another machine's object.
     }
-    if (!unit.source.content) {
-        key.add(Observer(context.world).file(unit.source.name).digest);
+    Strings files;
+    for (const Unit& one : units()) {
+        if (!one.source.content) {
+            files.push_back(one.source.name);
+            key.add(Observer(builder.world).file(one.source.name).digest);
+        }
     }
     const auto compile_afresh = [&](Observer& own) {
-        if (!unit.source.content) {
-            own.file(unit.source.name);
+        for (const std::string& file : files) {
+            own.file(file);
         }
         return compile(own);
     };
-    CacheEntry entry = context.cache.remember(key.digest(), context.world, compile_afresh);
+    CacheEntry entry = builder.cache.remember(key.id(), builder.world, compile_afresh);
     read_bytes_into(entry.payload, built);
     if (!built.failure) {
         evidence = std::move(entry.evidence);

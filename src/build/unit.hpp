@@ -11,7 +11,7 @@ Environments environments_of(const Plan& plan, Observer& observer);
 
 class UnitCompiler {
 public:
-    UnitCompiler(Context& context, const Plan& plan, std::size_t index, std::size_t waiting,
+    UnitCompiler(const Builder& builder, const Plan& plan, std::size_t index, std::size_t waiting,
                  const Environments& environments);
 
     /// From the cache, or else by compiling. `evidence` gets what the object rests on.
@@ -21,7 +21,7 @@ public:
     /// With no `precompiled` header, this is the step that a clean build runs.
     [[nodiscard]] MakeStep maker(const std::string& precompiled = {}) const;
 
-    Context& context;
+    const Builder& builder;
     const Plan& plan;
     const std::size_t waiting; ///< How many of the plan's units have not been started, with this one.
     const Unit& unit;
@@ -34,6 +34,8 @@ public:
     Strings record(const StepRun& run, Observer& observer) const;
 
 private:
+    /// Gives `unit`, and those that the same step compiles with it.
+    [[nodiscard]] std::span<const Unit> units() const;
     [[nodiscard]] bool uses_launcher() const { return !plan.launcher.empty() && tool.compiler->traits().launchable; }
     /// `run` failed. This throws its error, unless another compiler may succeed.
     CachedValue failure_of(const StepRun& run, const std::string& action, Observer& observer) const;

@@ -1,6 +1,7 @@
 // What a piece of work saw of the world, and whether the world still looks that way.
 #pragma once
 
+#include "model/fact.hpp"
 #include "platform/files.hpp"
 #include "support/digest.hpp"
 
@@ -59,7 +60,7 @@ struct FolderFact {
 
 /// A relative path starts at the module's folder, so that evidence holds for a copy of that folder too.
 struct Evidence {
-    std::map<std::string, Digest> values{}; ///< Digests, since a variable may hold a secret.
+    std::map<Fact, Digest> values{}; ///< Digests, since a variable may hold a secret.
     std::vector<FileFact> files{};
     std::vector<FolderFact> folders{};
 
@@ -76,9 +77,7 @@ struct Evidence {
 /// The world as one request sees it.
 struct World {
     std::string root{};
-    /// "$NAME" is an environment variable, "[table]" part of the profile, "@PATH" a file's time, and the rest are plain
-    /// words.
-    std::function<std::string(const std::string&)> value{};
+    std::function<std::string(const Fact&)> value{};
     std::function<Digest(const std::string& path, const Stamp&)> digest{};
 
     /// Stamps taken during this request, so that 200 objects do not each look at the same headers.
@@ -100,10 +99,13 @@ public:
 
     [[nodiscard]] const World& world() const { return world_; }
 
-    std::string value(const std::string& name);
-    [[nodiscard]] bool has_seen(const std::string& value) const { return rest_.values.contains(value); }
-    std::string variable(const std::string& name) { return value("$" + name); }
-    void modification_time(const std::string& path) { value("@" + path); }
+    std::string value(const Fact& fact);
+    [[nodiscard]] bool has_seen(const Fact& fact) const { return rest_.values.contains(fact); }
+    std::string variable(const std::string& name) { return value({Fact::Topic::variable, name}); }
+    void profile_table(const std::string& key) { value({Fact::Topic::profile_table, key}); }
+    void modification_time(const std::string& path) { value({Fact::Topic::modification_time, path}); }
+    std::string module_folder() { return value({Fact::Topic::module_folder}); }
+    std::string working_folder() { return value({Fact::Topic::working_folder}); }
 
     /// Depends on the file's content. The stamp says `absent` if there is no such file.
     FileFact file(const std::string& path);
@@ -154,6 +156,10 @@ private:
     std::unordered_map<std::string, FileFact> files_;
     std::unordered_map<std::string, Folder> folders_;
 };
+
+/// Calls `work` with a new Observer, and gives what that saw. If an input changed while it was being read, the work is
+/// done again, in at most three attempts.
+Evidence observe(const World& world, const std::function<void(Observer&)>& work);
 
 struct Validity {
     std::string change{};                ///< Empty if the evidence holds.

@@ -87,8 +87,8 @@ void drop_implied_folders(std::vector<FileFact>& facts) {
 
 Digest Evidence::identity() const {
     Key key("evidence");
-    for (const auto& [name, value] : values) {
-        key.add(name).add(value);
+    for (const auto& [fact, value] : values) {
+        key.add(std::to_string(static_cast<int>(fact.topic))).add(fact.subject).add(value);
     }
     for (const FileFact& fact : files) {
         key.add(fact.path).add(std::to_string(static_cast<int>(fact.expect))).add(fact.digest);
@@ -111,9 +111,26 @@ void Evidence::forget_stamps() {
     std::ranges::for_each(folders, forget);
 }
 
-std::string Observer::value(const std::string& name) {
-    std::string text = world_.value(name);
-    rest_.values.emplace(name, digest_of(text));
+Evidence observe(const World& world, const std::function<void(Observer&)>& work) {
+    constexpr int most_attempts = 3;
+    for (int attempt = 1;; ++attempt) {
+        Observer observer(world);
+        work(observer);
+        Evidence evidence = observer.evidence();
+        if (!evidence.disturbed || attempt == most_attempts) {
+            evidence.disturbed = false;
+            return evidence;
+        }
+        if (world.stamps) {
+            const std::lock_guard guard(world.stamps->mutex);
+            world.stamps->by_path.clear();
+        }
+    }
+}
+
+std::string Observer::value(const Fact& fact) {
+    std::string text = world_.value(fact);
+    rest_.values.emplace(fact, digest_of(text));
     return text;
 }
 
@@ -298,9 +315,9 @@ void Observer::add(const FileFact& fact) {
 }
 
 void Observer::absorb(const Evidence& evidence) {
-    for (const auto& [name, value] : evidence.values) {
-        if (rest_.values.try_emplace(name, value).first->second != value) {
-            disturbed(name);
+    for (const auto& [fact, value] : evidence.values) {
+        if (rest_.values.try_emplace(fact, value).first->second != value) {
+            disturbed(describe(fact));
         }
     }
     for (const FileFact& fact : evidence.files) {

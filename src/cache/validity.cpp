@@ -6,16 +6,6 @@ namespace {
 
 using Expect = FileFact::Expect;
 
-std::string describe_value(const std::string& name) {
-    if (name.starts_with('$')) {
-        return "the environment variable " + name.substr(1);
-    }
-    if (name.starts_with('@')) {
-        return "the time of " + name.substr(1);
-    }
-    return name.starts_with('[') ? name + " in the profile" : "the " + name;
-}
-
 std::string describe_answer(const std::string& folder, const Question& question) {
     switch (question.topic) {
     case Question::Topic::matching_names:
@@ -35,9 +25,9 @@ public:
     Checker(const Evidence& evidence, const World& world) : evidence_(evidence), world_(world), again_(world) {}
 
     Validity run() {
-        for (const auto& [name, digest] : evidence_.values) {
-            if (const Digest current = digest_of(world_.value(name)); current != digest) {
-                return {describe_value(name) + " changed", {}, current};
+        for (const auto& [fact, digest] : evidence_.values) {
+            if (const Digest current = digest_of(world_.value(fact)); current != digest) {
+                return {describe(fact) + " changed", {}, current};
             }
         }
         std::vector<const FileFact*> files;

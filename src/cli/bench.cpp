@@ -1,3 +1,4 @@
+#include "cli/backends.hpp"
 #include "cli/checks.hpp"
 
 namespace kbuild::cli {
@@ -12,15 +13,15 @@ Words timing_row(const Verdict& verdict, const Timing& timing) {
     if (timing.flops > 0) {
         arithmetic = rounded(timing.flops / timing.seconds / giga, 3);
     }
-    const int percent_of_limit = static_cast<int>(100 * timing.limit_seconds / timing.seconds);
-    return {verdict.module,
-            verdict.device,
-            timing.name,
-            duration(timing.seconds),
-            bandwidth,
-            arithmetic,
-            duration(timing.limit_seconds),
-            std::to_string(percent_of_limit) + "%"};
+    Words row{verdict.module, verdict.device, timing.name, duration(timing.seconds), bandwidth, arithmetic};
+    // Not every device's limits can be measured.
+    if (timing.limit_seconds > 0) {
+        const int percent_of_limit = static_cast<int>(100 * timing.limit_seconds / timing.seconds);
+        append(row, {duration(timing.limit_seconds), std::to_string(percent_of_limit) + "%"});
+    } else {
+        append(row, {"-", "-"});
+    }
+    return row;
 }
 
 std::string timings_text(Invocation& invocation, const std::vector<NodeResult>& results) {
@@ -55,7 +56,7 @@ Verb bench_verb() {
             .operands = "[MODULE...]",
             .summary = "Times the suite beside this machine's measured limits.\n"
                        "The limit is the longer of the time to move a case's bytes and the time to do its arithmetic.",
-            .options = with_fleet_options({{"device", "cpu|cuda|cuda:N", "time this device alone, and fail without it"},
+            .options = with_fleet_options({{"device", device_choices(), "time this device alone, and fail without it"},
                                            {"case", "TEXT", "run only the cases whose names hold this text"}}),
             .run = run_bench};
 }

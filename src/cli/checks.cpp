@@ -1,5 +1,7 @@
 #include "cli/checks.hpp"
 
+#include "cli/backends.hpp"
+
 #include "cli/json.hpp"
 #include "cli/markup.hpp"
 #include "cli/terminal.hpp"
@@ -53,7 +55,7 @@ std::string repeat_command(Invocation& invocation, const Verdict& verdict, const
 
 void refuse_sources(const Words& inputs) {
     for (const std::string& input : inputs) {
-        if (has(Words{".c", ".cc", ".cpp", ".cxx", ".cu"}, suffix_of(input)) && stamp_of(input).is_file()) {
+        if (language_of(input) != nullptr && stamp_of(input).is_file()) {
             throw Error(Fault::usage, input + " is a source, and only a module can be checked",
                         "name a module.toml that lists it in `sources` and has a `check`");
         }
@@ -64,15 +66,13 @@ std::vector<NodeResult> results_of(Invocation& invocation, const VerifyOptions& 
     refuse_sources(invocation.operands());
     const Session& session = invocation.session();
     const std::vector<Verdict> verdicts = verify(session, invocation.operands(), options);
-    const bool asked_driver = std::ranges::any_of(verdicts, [](const Verdict& one) { return one.device != "cpu"; });
+    const bool asked_driver =
+        std::ranges::any_of(verdicts, [](const Verdict& one) { return one.device != host_backend; });
     const std::string driver = asked_driver ? describe_driver(session) : "";
     std::vector<NodeResult> results;
     for (const Verdict& one : verdicts) {
         NodeResult result{.rank = rank, .verdict = one, .driver = driver, .compiled = invocation.compiled()};
-        if (!one.device_name.empty()) {
-            const long long index = leading_number(one.device.substr(std::string_view("cuda:").size()));
-            result.gpu = gpu_address(session, static_cast<int>(index));
-        }
+        result.gpu = one.device_address;
         if (one.status == Status::failed && (one.cases > 0 || !one.failed_case.empty())) {
             result.repeat = repeat_command(invocation, one, options);
         }

@@ -1,5 +1,6 @@
 #include "cli/inputs.hpp"
 
+#include "cli/backends.hpp"
 #include "cli/terminal.hpp"
 
 #include <kbuild/verify.hpp>
@@ -24,7 +25,16 @@ std::optional<Kind> kind_asked_for(const Invocation& invocation) {
     throw Error(Fault::usage, "--kind cannot be " + in_quotes(kind), suggest(kind, {"shared", "device"}));
 }
 
+bool is_device_code_alone(const Source& source) {
+    const LanguageTraits* language = language_of(source.name);
+    return language != nullptr && !language->has_host_code;
+}
+
 void apply_module_options(const Invocation& invocation, Spec& spec) {
+    // Sources that are named on the command line have no module.toml to say what they make.
+    if (spec.origins.empty() && std::ranges::any_of(spec.sources, is_device_code_alone)) {
+        spec.kind = Kind::device;
+    }
     spec.kind = kind_asked_for(invocation).value_or(spec.kind);
     for (const std::string& folder : invocation.all("include")) {
         // In a module that has a folder, a relative path would start there and not at the working folder.
@@ -47,7 +57,7 @@ std::vector<Option> with_module_options(std::vector<Option> before, const std::v
     before.insert(before.end(), {{"include,I", "DIR", "add an include folder"},
                                  {"define,D", "NAME[=VALUE]", "define a macro"},
                                  {"library,l", "LIBRARY", "use a Library, such as blas"},
-                                 {"kind", "shared|device", "a shared library, or GPU kernels alone"}});
+                                 {"kind", "shared|device", "a shared library, or device kernels alone"}});
     before.insert(before.end(), after.begin(), after.end());
     return before;
 }

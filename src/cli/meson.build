@@ -1,4 +1,5 @@
 command_sources = files(
+  'backends.cpp',
   'bench.cpp',
   'build.cpp',
   'cache.cpp',

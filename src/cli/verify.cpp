@@ -1,3 +1,4 @@
+#include "cli/backends.hpp"
 #include "cli/checks.hpp"
 #include "cli/terminal.hpp"
 
@@ -85,7 +86,7 @@ Verb verify_verb() {
             .summary = "Builds modules, loads them and checks their results.\n"
                        "The default is the bundled rng, reduce and conv, on the CPU and on every GPU.",
             .options = with_fleet_options(
-                {{"device", "cpu|cuda|cuda:N", "check on this device alone, and fail without it"},
+                {{"device", device_choices(), "check on this device alone, and fail without it"},
                  {"full", nullptr, "add every variant, and the huge sizes"},
                  {"all-compilers", nullptr, "check under every working compiler"},
                  {"compile-only", nullptr, "build each module and its check for the targets, and run nothing"},

@@ -1,5 +1,7 @@
 #include "config/document.hpp"
 
+#include "model/macros.hpp"
+
 namespace kbuild {
 
 const TomlValue* TomlValue::child(std::string_view name) const {
@@ -174,11 +176,9 @@ void add_rules(Schema& to, const std::string& prefix, const Schema& schema) {
     }
 }
 
-Strings known_dialects() { return {"gnu", "msvc", "nvcc"}; }
-
-Schema dialect_rules() {
+Schema dialect_rules(const Strings& dialects) {
     Schema rules;
-    for (const std::string& dialect : known_dialects()) {
+    for (const std::string& dialect : dialects) {
         rules.push_back({dialect, Shape::texts});
     }
     return rules;
@@ -190,17 +190,6 @@ DialectFlags dialect_flags(const TomlValue* table) {
         flags[dialect.key] = table->texts_at(dialect.key);
     }
     return flags;
-}
-
-void check_define(const std::string& name, const std::string& value, const Location& where) {
-    const std::string macro = name.substr(0, name.find('('));
-    if (macro.empty() || is_digit(macro.front()) || !is_plain(macro, "") || !is_plain(name, "(), .")) {
-        throw Error(Fault::usage, in_quotes(name) + " is not a macro name", "use letters, digits and _", where);
-    }
-    if (value.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos) {
-        throw Error(Fault::usage, "the value of macro " + name + " holds a line break",
-                    "keep it on one line, or put it in a header", where);
-    }
 }
 
 Defines defines_of(const TomlValue* table) {

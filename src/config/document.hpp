@@ -42,6 +42,8 @@ TomlValue parse_document(std::string_view text, const std::string& name, const s
                          bool holds_secrets = false);
 TomlValue read_document(const std::string& path, bool holds_secrets = false);
 std::string toml_string(const std::string& text);
+/// Gives the TOML for a setting that holds exactly this text, in which a dollar would otherwise start a variable.
+inline std::string setting_text(const std::string& text) { return toml_string(replace_all(text, "$", "$$")); }
 
 /// What a key may hold.
 enum class Shape {
@@ -69,13 +71,10 @@ void validate(const TomlValue& document, const Schema& schema);
 /// `schema` under `prefix`, added to `to`.
 void add_rules(Schema& to, const std::string& prefix, const Schema& schema);
 
-Strings known_dialects();
 /// Rules for a table of raw flags, and its value.
-Schema dialect_rules();
+Schema dialect_rules(const Strings& dialects);
 DialectFlags dialect_flags(const TomlValue* table);
 /// A table of macros: true is 1, and false is 0.
 Defines defines_of(const TomlValue* table);
-/// Throws unless it can stand after -D and on one line of a header.
-void check_define(const std::string& name, const std::string& value, const Location& where);
 
 } // namespace kbuild

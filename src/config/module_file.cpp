@@ -4,6 +4,8 @@
 #include "platform/files.hpp"
 #include "support/embedded.hpp"
 
+#include <kbuild/device.hpp>
+
 namespace kbuild {
 namespace {
 
@@ -12,7 +14,7 @@ const Strings& systems() {
     return names;
 }
 
-Schema module_schema(const TomlValue& document) {
+Schema module_schema(const TomlValue& document, const Strings& dialects) {
     Schema section{
         {"sources", Shape::paths},
         {"include_dirs", Shape::paths},
@@ -30,8 +32,8 @@ Schema module_schema(const TomlValue& document) {
         {"relocatable_device_code", Shape::boolean},
         {"kernels", Shape::texts},
     };
-    add_rules(section, "flags.", dialect_rules());
-    add_rules(section, "link_flags.", dialect_rules());
+    add_rules(section, "flags.", dialect_rules(dialects));
+    add_rules(section, "link_flags.", dialect_rules(dialects));
     Schema rules = section;
     add_rules(rules, "", {{"name", Shape::text}, {"kind", Shape::text, {"shared", "device"}}, {"check", Shape::path}});
     for (const std::string& system : systems()) {
@@ -85,8 +87,8 @@ void apply(const TomlValue& section, Spec& spec) {
     }
 }
 
-Spec spec_of(const TomlValue& document, const std::function<std::string()>& os) {
-    validate(document, module_schema(document));
+Spec spec_of(const TomlValue& document, const Strings& dialects, const std::function<std::string()>& os) {
+    validate(document, module_schema(document, dialects));
     Spec spec;
     spec.name = document.text_at("name");
     spec.kind = document.text_at("kind") == "device" ? Kind::device : Kind::shared;
@@ -116,26 +118,27 @@ std::string without_prefix(const std::string& input) {
     return input;
 }
 
-/// Gives the name that the file of such a bundled module would have.
+/// Gives the name that the file of such a bundled module would have. "NAME-BACKEND" is NAME's code for that back end.
 std::string bundled_path(const std::string& name) {
-    constexpr std::string_view cuda = "-cuda";
-    if (name.ends_with(cuda)) {
-        return "kernels/" + name.substr(0, name.size() - cuda.size()) + "/cuda.toml";
+    const std::size_t dash = name.find('-');
+    if (dash == std::string::npos) {
+        return "kernels/" + name + "/module.toml";
     }
-    return "kernels/" + name + "/module.toml";
+    return "kernels/" + name.substr(0, dash) + "/" + name.substr(dash + 1) + ".toml";
 }
 
 bool is_ambiguous(const std::string& input) {
     return embedded_file(bundled_path(input)) && stamp_of(path_in(input, "module.toml")).is_file();
 }
 
-std::optional<Spec> read_bundled(const std::string& input, const std::function<std::string()>& os) {
+std::optional<Spec> read_bundled(const std::string& input, const Strings& dialects,
+                                 const std::function<std::string()>& os) {
     const std::string name = bundled_path(without_prefix(input));
     const std::optional<std::string_view> text = embedded_file(name);
     if (!text) {
         return std::nullopt;
     }
-    Spec spec = spec_of(parse_document(*text, name, ""), os);
+    Spec spec = spec_of(parse_document(*text, name, ""), dialects, os);
     spec.include_dirs.clear();
     for (Source& source : spec.sources) {
         source.content = embedded_file(path_in(parent_of(name), source.name)).value();
@@ -152,6 +155,14 @@ std::optional<Spec> read_bundled(const std::string& input, const std::function<s
 } // namespace
 
 Strings bundled_modules() { return {"rng", "reduce", "conv"}; }
+
+std::optional<std::string> suite_module_for(const std::string& name, const std::string& backend) {
+    std::string full = backend == host_backend ? name : name + "-" + backend;
+    if (!embedded_file(bundled_path(full))) {
+        return std::nullopt;
+    }
+    return full;
+}
 
 std::optional<std::string> suite_name(const std::string& input) {
     std::string name = without_prefix(input);
@@ -175,9 +186,9 @@ std::string unambiguous_name(const std::string& bundled) {
     return bundled;
 }
 
-Spec read_module(const std::string& input, const std::function<std::string()>& os) {
+Spec read_module(const std::string& input, const Strings& dialects, const std::function<std::string()>& os) {
     // A bundled name comes first, so that the suite does not depend on the working folder. "./rng" is a path.
-    if (std::optional<Spec> spec = read_bundled(input, os)) {
+    if (std::optional<Spec> spec = read_bundled(input, dialects, os)) {
         return std::move(*spec);
     }
     const Stamp stamp = stamp_of(input);
@@ -190,7 +201,7 @@ Spec read_module(const std::string& input, const std::function<std::string()>& o
                     contains(input, ".") || contains(input, "/") ? "check the path"
                                                                  : suggest(input, bundled_modules()));
     }
-    return spec_of(read_document(path), os);
+    return spec_of(read_document(path), dialects, os);
 }
 
 } // namespace kbuild

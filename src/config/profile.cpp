@@ -1,7 +1,7 @@
 #include "config/profile.hpp"
 
 #include "config/decimal.hpp"
-#include "config/library_file.hpp"
+#include "config/profile_schema.hpp"
 #include "config/secrets.hpp"
 #include "platform/working_folder.hpp"
 #include "support/embedded.hpp"
@@ -9,75 +9,28 @@
 namespace kbuild {
 namespace {
 
-const Schema& profile_schema() {
-    static const Schema schema = [] {
-        Schema rules{
-            {"extends", Shape::path},
-            {"jobs", Shape::count},
-            {"variables.*", Shape::text},
-            {"compiler.c", Shape::command},
-            {"compiler.cxx", Shape::command},
-            {"compiler.cuda", Shape::command},
-            {"compiler.cuda_host", Shape::command},
-            {"compiler.cuda_root", Shape::path},
-            {"compiler.device", Shape::text},
-            {"compiler.crt", Shape::text, {"dynamic", "static"}},
-            {"compiler.precompile", Shape::boolean},
-            {"compiler.launcher", Shape::command},
-            {"target.os", Shape::text, {"linux", "macos", "windows"}},
-            {"target.runner", Shape::command},
-            {"target.worker", Shape::path},
-            {"target.cpu", Shape::text},
-            {"target.gpus", Shape::texts},
-            {"toolchain.*.like", Shape::text},
-            {"toolchain.*.program", Shape::command},
-            {"toolchain.*.flags", Shape::texts},
-            {"cache.dir", Shape::path},
-            {"cache.max_size", Shape::scalar},
-            {"cache.trusted", Shape::boolean},
-            {"cache.observe", Shape::boolean},
-            {"cache.read_only", Shape::paths},
-            {"cache.shared.url", Shape::text},
-            {"cache.shared.key", Shape::text},
-            {"cache.shared.password", Shape::text},
-            {"cache.shared.timeout", Shape::scalar},
-            {"cache.shared.wait", Shape::scalar},
-            {"search.c", Shape::texts},
-            {"search.cxx", Shape::texts},
-            {"search.cuda_roots", Shape::paths},
-            {"search.site_packages", Shape::paths},
-            {"search.lib_dirs", Shape::paths},
-            {"search.system_lib_dirs", Shape::paths},
-            {"search.pkg_config", Shape::texts},
-            {"search.vswhere", Shape::paths},
-            {"search.vswhere_instances", Shape::paths},
-            {"search.launchers", Shape::texts},
-            {"search.help.*", Shape::text},
-        };
-        add_rules(rules, "flags.", dialect_rules());
-        add_rules(rules, "link_flags.", dialect_rules());
-        add_rules(rules, "library.*.", library_override_schema());
-        return rules;
-    }();
-    return schema;
+/// Pairs of a key and an environment variable that stands for it.
+using SettingVariables = std::vector<std::pair<std::string, std::string>>;
+
+/// The variables that stand for kbuild's own keys. Back ends name more.
+const SettingVariables& usual_variables() {
+    static const SettingVariables pairs{
+        {"cache.dir", "KBUILD_CACHE_DIR"},
+        {"cache.read_only", "KBUILD_CACHE_READ_ONLY"},
+        {"cache.shared.key", key_variable},
+        {"cache.shared.password", password_variable},
+        {"jobs", "MAX_JOBS"},
+    };
+    return pairs;
 }
 
-/// The usual variables, and the keys that they stand for.
-constexpr std::pair<std::string_view, const char*> usual_variables[] = {
-    {"compiler.c", "CC"},
-    {"compiler.cxx", "CXX"},
-    {"compiler.cuda", "CUDACXX"},
-    {"compiler.cuda_host", "CUDAHOSTCXX"},
-    {"compiler.cuda_root", "CUDA_HOME"},
-    {"compiler.cuda_root", "CUDA_PATH"},
-    {"target.gpus", "CUDAARCHS"},
-    {"target.gpus", "TORCH_CUDA_ARCH_LIST"},
-    {"cache.dir", "KBUILD_CACHE_DIR"},
-    {"cache.read_only", "KBUILD_CACHE_READ_ONLY"},
-    {"cache.shared.key", key_variable},
-    {"cache.shared.password", password_variable},
-    {"jobs", "MAX_JOBS"},
-};
+std::vector<const SettingVariables*> all_setting_variables(const Registry& registry) {
+    std::vector<const SettingVariables*> lists{&usual_variables()};
+    for (const auto& backend : registry.backends()) {
+        lists.push_back(&backend->traits().setting_variables);
+    }
+    return lists;
+}
 
 /// The variables whose flags are added to the profile's, and so stand for no key.
 constexpr const char* flag_variables[] = {"CPPFLAGS", "CFLAGS", "CXXFLAGS", "LDFLAGS"};
@@ -86,7 +39,7 @@ constexpr const char* flag_variables[] = {"CPPFLAGS", "CFLAGS", "CXXFLAGS", "LDF
 std::string base_of_settings() { return try_working_folder().value_or(""); }
 
 /// "key=value". A value that is not TOML of the key's type is taken as text, or as a list split at commas.
-TomlValue parse_setting(const std::string& setting) {
+TomlValue parse_setting(const std::string& setting, const Schema& schema) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || trim(setting.substr(0, equals)).empty()) {
         const std::string shown = setting.starts_with("cache.shared") ? "cache.shared..." : setting;
@@ -106,7 +59,7 @@ TomlValue parse_setting(const std::string& setting) {
         try {
             TomlValue node =
                 parse_document(setting.substr(0, equals) + " = " + spellings[index], "--set", base_of_settings(), true);
-            validate(node, profile_schema());
+            validate(node, schema);
             return node;
         } catch (const Error& error) {
             failure = index <= 1 ? error : failure;
@@ -152,7 +105,7 @@ void flatten(const TomlValue& table, const std::string& prefix, std::map<std::st
 /// value cannot be a path, so that it does not turn a hit into a miss.
 void add_bases(const TomlValue& node, bool holds_paths, std::string& text) {
     const bool may_be_path =
-        holds_paths || node.key == "cuda_root" || contains(node.text, "/") || node.text.starts_with('.');
+        holds_paths || node.key.ends_with("_root") || contains(node.text, "/") || node.text.starts_with('.');
     if (node.items.empty() && (node.where.file != "--set" || may_be_path) && !is_absolute(node.text)) {
         text += node.base;
     }
@@ -163,29 +116,34 @@ void add_bases(const TomlValue& node, bool holds_paths, std::string& text) {
 
 } // namespace
 
-Profile::Profile(const Options& options, const Variables& variables) : bundled_name_(host::os()) {
+Profile::Profile(const Options& options, const Variables& variables, const Registry& registry)
+    : registry_(registry), bundled_name_(host::os()) {
     TomlValue asker;
     asker.where.file = options.profile.empty() ? "KBUILD_PROFILE" : "--profile";
     choice_ = options.profile.empty() ? variables.get("KBUILD_PROFILE") : options.profile;
     if (choice_.empty()) {
         choice_ = find_profile(variables);
     }
+    if (choice_.empty() && options.settings.empty()) {
+        return;
+    }
+    const Schema schema = profile_schema(registry.vocabulary());
     if (!choice_.empty()) {
         const std::string config = host::config_folder(variables);
         const std::string named = path_in(config, choice_ + ".toml");
         const bool by_name = !config.empty() && !stamp_of(choice_).is_file() && stamp_of(named).is_file();
         asker.base = base_of_settings();
         asker.text = by_name ? named : choice_;
-        load(expand(asker, [&](const std::string& name) { return variables.get(name); }), asker);
+        load(expand(asker, [&](const std::string& name) { return variables.get(name); }), asker, schema);
         choice_ = files_.empty() ? bundled_name_ : files_.front();
         for (const TomlValue* parent = user_.child("extends"); parent != nullptr; parent = user_.child("extends")) {
             const TomlValue link = *parent;
             std::erase_if(user_.items, [](const TomlValue& item) { return item.key == "extends"; });
-            load(expand(link, [&](const std::string& name) { return variables.get(name); }), link);
+            load(expand(link, [&](const std::string& name) { return variables.get(name); }), link, schema);
         }
     }
     for (const std::string& setting : options.settings) {
-        const TomlValue node = parse_setting(setting);
+        const TomlValue node = parse_setting(setting, schema);
         if (const TomlValue* parent = node.child("extends")) {
             parent->fail("extends cannot be set on its own", "choose a profile with --profile");
         }
@@ -194,7 +152,7 @@ Profile::Profile(const Options& options, const Variables& variables) : bundled_n
 }
 
 /// Puts a profile underneath what has been read so far.
-void Profile::load(const std::string& name, const TomlValue& asker) {
+void Profile::load(const std::string& name, const TomlValue& asker, const Schema& schema) {
     const Strings names = embedded_names("profiles");
     if (has(names, name)) {
         bundled_name_ = name;
@@ -210,7 +168,7 @@ void Profile::load(const std::string& name, const TomlValue& asker) {
     }
     files_.push_back(path);
     TomlValue document = read_document(path, true);
-    validate(document, profile_schema());
+    validate(document, schema);
     document.overlay(user_);
     user_ = std::move(document);
 }
@@ -220,20 +178,28 @@ const TomlValue& Profile::bundled() const {
     return bundled_;
 }
 
-std::optional<TomlValue> Profile::demanded(const std::string& key, const ReadVariable& variable) const {
-    if (const TomlValue* node = user_.find(key)) {
-        return *node;
-    }
-    for (const auto& [usual_key, name] : usual_variables) {
-        if (std::string value = usual_key == key ? variable(name) : ""; !value.empty()) {
+std::optional<TomlValue> Profile::from_environment(const std::string& key, const ReadVariable& variable) const {
+    for (const SettingVariables* list : all_setting_variables(registry_)) {
+        for (const auto& [its_key, name] : *list) {
+            const std::string text = its_key == key ? variable(name) : "";
+            if (text.empty()) {
+                continue;
+            }
             // In the environment a dollar is only a dollar.
-            TomlValue node{TomlValue::Type::string, key, replace_all(value, "$", "$$")};
-            node.where.file = std::string("environment variable ") + name;
-            node.base = is_absolute(value) ? "" : base_of_settings();
-            return node;
+            TomlValue value{TomlValue::Type::string, key, replace_all(text, "$", "$$")};
+            value.where.file = "environment variable " + name;
+            value.base = is_absolute(text) ? "" : base_of_settings();
+            return value;
         }
     }
     return std::nullopt;
+}
+
+std::optional<TomlValue> Profile::demanded(const std::string& key, const ReadVariable& variable) const {
+    if (const TomlValue* value = user_.find(key)) {
+        return *value;
+    }
+    return from_environment(key, variable);
 }
 
 std::optional<TomlValue> Profile::get(const std::string& key, const ReadVariable& variable) const {
@@ -256,10 +222,11 @@ std::string Profile::fingerprint(const std::string& key) const {
 std::vector<Setting> Profile::settings(const ReadVariable& variable) const {
     std::map<std::string, Setting> by_key;
     flatten(user_, "", by_key);
-    for (const auto& [usual_key, name] : usual_variables) {
-        const std::string key(usual_key);
-        if (const std::optional<TomlValue> node = demanded(key, variable)) {
-            by_key.insert({key, {key, node->str(), node->where}});
+    for (const SettingVariables* list : all_setting_variables(registry_)) {
+        for (const auto& [key, name] : *list) {
+            if (const std::optional<TomlValue> value = from_environment(key, variable)) {
+                by_key.insert({key, {key, value->str(), value->where}});
+            }
         }
     }
     for (const std::string name : flag_variables) {
@@ -346,9 +313,11 @@ std::string Profile::folder(const TomlValue& node, const ReadVariable& variable)
     while (!parent_of(missing).empty() && !stamp_of(parent_of(missing)).exists()) {
         missing = parent_of(missing);
     }
-    const std::string hint = suggest(name_of(missing), list_folder(parent_of(missing)));
-    node.fail("the folder " + folder + " does not exist",
-              hint.starts_with("did") ? "in " + parent_of(missing) + ", " + hint : "create it, or correct the path");
+    std::string help = "create it, or correct the path";
+    if (const std::optional<std::string> likely = nearest(name_of(missing), list_folder(parent_of(missing)))) {
+        help = "in " + parent_of(missing) + ", " + did_you_mean(*likely);
+    }
+    node.fail("the folder " + folder + " does not exist", help);
 }
 
 std::uint64_t parse_size(const TomlValue& node) {

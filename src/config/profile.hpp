@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/document.hpp"
+#include "model/registry.hpp"
 #include "platform/host.hpp"
 
 #include <mutex>
@@ -14,7 +15,7 @@ using ReadVariable = std::function<std::string(const std::string&)>;
 class Profile {
 public:
     /// Reads and validates the user's files and settings. The bundled profile is read only when needed.
-    Profile(const Options& options, const Variables& variables);
+    Profile(const Options& options, const Variables& variables, const Registry& registry);
 
     /// The value in force: a setting, the user's profile, the environment, then the bundled profile.
     [[nodiscard]] std::optional<TomlValue> get(const std::string& key, const ReadVariable& variable) const;
@@ -47,11 +48,13 @@ private:
         int steps = 0;
     };
 
-    void load(const std::string& name, const TomlValue& asker);
+    void load(const std::string& name, const TomlValue& asker, const Schema& schema);
+    [[nodiscard]] std::optional<TomlValue> from_environment(const std::string& key, const ReadVariable& variable) const;
     [[nodiscard]] const TomlValue& bundled() const;
     std::optional<std::string> substitute(const std::string& text, const ReadVariable& variable,
                                           Expansion& state) const;
 
+    const Registry& registry_;
     TomlValue user_;
     Strings files_;
     std::string choice_;

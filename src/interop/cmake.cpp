@@ -25,12 +25,6 @@ std::string escaped(const std::string& text) {
     return result;
 }
 
-std::string language_name(Language language) {
-    static const std::map<Language, std::string> names{
-        {Language::c, "C"}, {Language::cxx, "CXX"}, {Language::cuda, "CUDA"}};
-    return names.at(language);
-}
-
 class CMakeWriter {
 public:
     /// Sets a list of plain values.
@@ -136,7 +130,7 @@ std::string cmake_file(const ExportedProfile& profile) {
         writer.set("CMAKE_SYSTEM_PROCESSOR", {profile.target.arch});
     }
     for (const auto& [language, exported] : profile.languages) {
-        const std::string prefix = "CMAKE_" + language_name(language);
+        const std::string prefix = "CMAKE_" + exported.cmake_name;
         writer.set(prefix + "_COMPILER", exported.command);
         writer.set_command_line(prefix + "_FLAGS_INIT", exported.flags, exported.dialect);
     }
@@ -144,8 +138,8 @@ std::string cmake_file(const ExportedProfile& profile) {
     for (const std::string kind : {"EXE", "SHARED", "MODULE"}) {
         writer.set_command_line("CMAKE_" + kind + "_LINKER_FLAGS_INIT", cxx.link_flags, cxx.dialect);
     }
-    if (profile.cuda) {
-        write_cuda(*profile.cuda, profile.target, writer);
+    if (profile.gpu_compiler) {
+        write_cuda(*profile.gpu_compiler, profile.target, writer);
     }
     writer.set("CMAKE_PREFIX_PATH", profile.roots, "list(PREPEND ");
     for (const auto& [name, flags] : profile.libraries) {

@@ -1,5 +1,5 @@
 #include "resolve/planner.hpp"
-#include "session/state.hpp"
+#include "session/request_scope.hpp"
 
 #include "toolchains/flags/environment.hpp"
 #include "toolchains/gnu/clangd.hpp"
@@ -20,23 +20,23 @@ Settings for_editor(Settings settings, Language language) {
 }
 
 void add_commands(const Session& session, const Spec& spec, std::vector<EditorCommand>& commands) {
-    const Request request(spec);
-    Context context(session.state()->workshop, {}, request.root);
-    Observer observer(context.world);
-    const auto add = [&](const Planned& planned) {
-        for (const Unit& unit : planned.plan.units) {
+    const Request request(spec, state_of(session).registry);
+    const RequestScope scope(state_of(session), request);
+    Observer observer(scope.world);
+    const auto add = [&](const Plan& plan) {
+        for (const Unit& unit : plan.units) {
             if (!unit.source.content) {
                 const std::string file = path_in(request.root, unit.source.name);
-                commands.push_back({file,
-                                    {clangd_arguments(planned.plan.tools.at(unit.language),
-                                                      for_editor(planned.plan.settings, unit.language), file),
-                                     request.root}});
+                commands.push_back(
+                    {file,
+                     {clangd_arguments(plan.tools.at(unit.language), for_editor(plan.settings, unit.language), file),
+                      request.root}});
             }
         }
         return BuildOutput{};
     };
     // An editor needs no GPU.
-    try_plans(context, request, [] { return GpuNeeds{}; }, observer, add);
+    try_plans(scope.resolver, request, Targets::none, observer, add);
 }
 
 } // namespace

@@ -1,9 +1,10 @@
 // Gathering the compilers, flags and Libraries in force, for another build system.
 #include "interop/export.hpp"
 
+#include "resolve/device_compiler.hpp"
 #include "resolve/environment.hpp"
 #include "resolve/libraries.hpp"
-#include "session/state.hpp"
+#include "session/request_scope.hpp"
 
 #include <kbuild/interop.hpp>
 
@@ -11,8 +12,8 @@ namespace kbuild {
 namespace {
 
 /// The flags that `target.cpu` adds, if the profile sets it. A default of "native" would tie packages to this machine.
-Strings cpu_flags(Context& context, const Tool& tool, Observer& observer) {
-    if (tool.language == Language::cuda || !context.demanded("target.cpu", observer)) {
+Strings cpu_flags(const Resolver& resolver, const Tool& tool, Observer& observer) {
+    if (!is_host(resolver.registry.backend_of(tool.language)) || !resolver.settings.demanded("target.cpu", observer)) {
         return {};
     }
     Settings settings{.target = {tool.os, tool.arch}};
@@ -23,18 +24,20 @@ Strings cpu_flags(Context& context, const Tool& tool, Observer& observer) {
     return flags;
 }
 
-void add_language(Context& context, const Tool& tool, ExportedProfile& choices, Observer& observer) {
-    Usage usage = base_settings(context, &tool, observer).usage;
+void add_language(const Resolver& resolver, const Tool& tool, ExportedProfile& choices, Observer& observer) {
+    Usage usage = base_settings(resolver, &tool, observer).usage;
     const std::string& dialect = tool.compiler->traits().dialect;
-    ExportedLanguage exported{dialect, {tool.program}, {}, {}};
+    const LanguageTraits& language = resolver.registry.traits_of(tool.language);
+    ExportedLanguage exported{dialect, {tool.program}, {}, {}, language.cmake_name, language.meson_name};
     append(exported.command, tool.arguments);
     // Meson reads the environment's flags only where its machine file sets none, so they are exported too.
-    const EnvironmentFlags environment =
-        tool.language == Language::cuda ? EnvironmentFlags{} : environment_flags(context, {&tool}, observer);
+    const EnvironmentFlags environment = !is_host(resolver.registry.backend_of(tool.language))
+                                             ? EnvironmentFlags{}
+                                             : environment_flags(resolver, {&tool}, observer);
     const LibraryFlags folders = tool.compiler->spell(
         {.system_include_dirs = environment.of(tool.language).include_dirs, .lib_dirs = environment.lib_dirs}, {});
     exported.flags = environment.of(tool.language).flags;
-    append(exported.flags, cpu_flags(context, tool, observer));
+    append(exported.flags, cpu_flags(resolver, tool, observer));
     append(exported.flags, usage.flags[dialect]);
     append(exported.flags, folders.compile);
     exported.link_flags = environment.link_flags;
@@ -43,44 +46,49 @@ void add_language(Context& context, const Tool& tool, ExportedProfile& choices, 
     choices.languages.emplace(tool.language, std::move(exported));
 }
 
-void add_cuda(Session::State& state, Context& context, ExportedProfile& choices, Observer& observer) {
-    const bool targeted = context.demanded("target.gpus", observer).has_value();
-    const GpuNeeds needs = targeted ? gpu_needs(state, context, Kind::shared, {}, observer) : GpuNeeds{};
-    for (const Compiler* family : cuda_families(context, Kind::shared, observer)) {
-        CudaChoice choice = choose_cuda(context, *family, needs, observer);
+void add_gpu_compiler(const Resolver& resolver, ExportedProfile& choices, Observer& observer) {
+    const Backend& backend = resolver.registry.gpu_backend();
+    TargetRequest targets;
+    if (resolver.settings.demanded("target.gpus", observer)) {
+        targets = resolver.devices.required_targets(backend, observer);
+    }
+    for (const Compiler* family : device_families(resolver, backend, Kind::shared, observer)) {
+        DeviceChoice choice = choose_device_compiler(resolver, backend, *family, targets, observer);
         if (choice.tool) {
-            add_language(context, *choice.tool, choices, observer);
-            choices.cuda = std::move(choice.tool);
-            choices.target.gpus = targeted ? choice.targets : std::vector<GpuTarget>{};
+            add_language(resolver, *choice.tool, choices, observer);
+            choices.gpu_compiler = std::move(choice.tool);
+            choices.target.gpus = choice.targets;
             return;
         }
-        if (context.workshop.profile.user().find("compiler.cuda") != nullptr) {
-            throw Error(no_cuda_compiler(context, choice.tried, choice.origin, observer));
+        if (resolver.settings.profile.user().find("compiler." + device_language(backend).name) != nullptr) {
+            throw Error(no_device_compiler(resolver, backend, choice.tried, choice.origin, observer));
         }
     }
 }
 
 ExportedProfile gather(const Session& session) {
-    Session::State& state = *session.state();
-    Context context(state.workshop, {}, working_folder(), [&] { return describe_gpus(state, Kind::shared, {}); });
-    Observer observer(context.world);
-    const Tool cxx = host_tool(context, Language::cxx, observer);
+    SessionState& state = state_of(session);
+    const RequestScope scope(state, working_folder());
+    const Resolver& resolver = scope.resolver;
+    Observer observer(scope.world);
+    const Tool cxx = host_tool(resolver, Language::cxx, observer);
     ExportedProfile choices{.target = {cxx.os, cxx.arch}};
-    add_language(context, cxx, choices, observer);
+    add_language(resolver, cxx, choices, observer);
     // kbuild can compile C with the C++ driver, since it names each source's language. CMake and Meson cannot.
-    const bool has_own_c = context.demanded("compiler.c", observer) || !context.demanded("compiler.cxx", observer);
-    if (const std::optional<Tool> c = has_own_c ? choose_host(context, Language::c, observer).tool : std::nullopt) {
-        add_language(context, *c, choices, observer);
+    const bool has_own_c =
+        resolver.settings.demanded("compiler.c", observer) || !resolver.settings.demanded("compiler.cxx", observer);
+    if (const std::optional<Tool> c = has_own_c ? choose_host(resolver, Language::c, observer).tool : std::nullopt) {
+        add_language(resolver, *c, choices, observer);
     }
     if (!choices.crosses()) {
-        add_cuda(state, context, choices, observer);
+        add_gpu_compiler(resolver, choices, observer);
     }
-    for (const TomlValue& library : state.workshop.profile.user().items_at("library")) {
+    for (const TomlValue& library : state.profile.user().items_at("library")) {
         std::string name = library.key;
         std::ranges::replace_if(name, std::not_fn(is_word_letter), '_');
         choices.libraries[name] = session.flags({library.key});
         if (const TomlValue* root = library.child("root")) {
-            append_new(choices.roots, {state.workshop.profile.folder(*root, context.variables())});
+            append_new(choices.roots, {state.profile.folder(*root, resolver.settings.variables())});
         }
     }
     return choices;

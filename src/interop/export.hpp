@@ -12,12 +12,14 @@ struct ExportedLanguage {
     Strings command;
     Strings flags;
     Strings link_flags;
+    std::string cmake_name;
+    std::string meson_name;
 };
 
 struct ExportedProfile {
     std::map<Language, ExportedLanguage> languages{};
     Target target{};
-    std::optional<Tool> cuda{};
+    std::optional<Tool> gpu_compiler{};
     Strings roots{};
     std::map<std::string, LibraryFlags> libraries{};
 

@@ -14,10 +14,8 @@ struct Group {
     std::map<std::string, std::string> values; ///< In TOML.
 };
 
-std::string text_of(const std::string& value) { return toml_string(replace_all(value, "$", "$$")); }
-
 std::string list_of(Strings words) {
-    std::ranges::transform(words, words.begin(), text_of);
+    std::ranges::transform(words, words.begin(), setting_text);
     return "[" + join(words, ", ") + "]";
 }
 
@@ -43,7 +41,7 @@ private:
 
     void add(const std::string& table, const std::string& key, const std::string& value) {
         if (!value.empty()) {
-            groups.push_back({table, {{key, text_of(value)}}});
+            groups.push_back({table, {{key, setting_text(value)}}});
         }
     }
 
@@ -115,7 +113,8 @@ std::string problem_of(const Session& session, const Group& group, const Strings
         } else if (key == "cxx" || key == "gnu") {
             static_cast<void>(trial.build({.sources = {Source::text("trial.cpp", "int trial;\n")}}));
         } else {
-            const std::vector<FoundCompiler> found = device_compilers(trial, std::nullopt);
+            const std::vector<FoundCompiler> found =
+                device_compilers(state_of(trial), state_of(trial).registry.gpu_backend(), std::nullopt);
             const FoundCompiler& full = found.back();
             if (!full.tool) {
                 return full.problem;
@@ -190,7 +189,7 @@ ImportedProfile import_profile(const Session& session, const std::filesystem::pa
 }
 
 std::filesystem::path find_importable(const Session& session) {
-    const Variables& variables = session.state()->workshop.variables;
+    const Variables& variables = state_of(session).variables;
     Strings places;
     for (const char* name : {"PYTENSORRC", "THEANORC"}) {
         // Of several files in one of these, the last has the last word.

@@ -45,11 +45,10 @@ std::string host_machine(const Target& target) {
 } // namespace
 
 std::string meson_file(const ExportedProfile& profile) {
-    const std::map<Language, std::string> names{{Language::c, "c"}, {Language::cxx, "cpp"}, {Language::cuda, "cuda"}};
     std::string binaries;
     std::string options;
     for (const auto& [language, exported] : profile.languages) {
-        const std::string& name = names.at(language);
+        const std::string& name = exported.meson_name;
         binaries += entry(name, exported.command);
         options += entry(name + "_args", exported.flags) + entry(name + "_link_args", exported.link_flags);
     }
@@ -58,8 +57,8 @@ std::string meson_file(const ExportedProfile& profile) {
         append(packages, {root + "/lib/pkgconfig", root + "/lib64/pkgconfig"});
     }
     options += entry("cmake_prefix_path", profile.roots) + entry("pkg_config_path", packages);
-    if (profile.cuda && !profile.cuda->host.empty()) {
-        options += "cuda_ccbindir = " + meson_string(profile.cuda->host.front().program) + "\n";
+    if (profile.gpu_compiler && !profile.gpu_compiler->host.empty()) {
+        options += "cuda_ccbindir = " + meson_string(profile.gpu_compiler->host.front().program) + "\n";
     }
     std::string properties;
     for (const auto& [name, flags] : profile.libraries) {

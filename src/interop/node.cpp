@@ -1,25 +1,23 @@
 // What tells one node's results from another's.
-#include "session/state.hpp"
+#include "platform/host.hpp"
 
 #include <kbuild/interop.hpp>
-
-#include <array>
 
 namespace kbuild {
 
 Rank this_rank() {
-    struct Launcher {
+    struct RankVariables {
         const char* index;
         const char* count;
     };
-    constexpr Launcher slurm{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"};
+    constexpr RankVariables slurm{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"};
     // MPI's come first: inside an allocation its ranks inherit Slurm's variables from the script that started them.
-    constexpr Launcher launchers[] = {
+    constexpr RankVariables conventions[] = {
         {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"}, slurm};
     const Variables variables;
-    for (const Launcher& launcher : launchers) {
-        const std::string index = variables.get(launcher.index);
-        const std::string count = variables.get(launcher.count);
+    for (const RankVariables& convention : conventions) {
+        const std::string index = variables.get(convention.index);
+        const std::string count = variables.get(convention.count);
         if (index.empty()) {
             continue;
         }
@@ -32,29 +30,6 @@ Rank this_rank() {
         return rank;
     }
     return {host::name()};
-}
-
-std::string describe_driver(const Session& session) {
-    const std::string cuda = session.gpus().driver;
-    if (cuda.empty()) {
-        return "";
-    }
-    for (const std::string& word : split(host::cuda_driver_release(), " \n")) {
-        if (is_digit(word.front()) && contains(word, ".")) {
-            return word + ", CUDA " + cuda;
-        }
-    }
-    return "CUDA " + cuda;
-}
-
-std::string gpu_address(const Session& session, int index) {
-    std::array<char, 32> address{};
-    try {
-        session.state()->driver()->call("cuDeviceGetPCIBusId", address.data(), static_cast<int>(address.size()), index);
-    } catch (const Error&) {
-        return "";
-    }
-    return address.data();
 }
 
 } // namespace kbuild

@@ -1,8 +1,11 @@
 #include "model/request.hpp"
 
-#include "config/library_file.hpp"
+#include "model/library_name.hpp"
+#include "model/macros.hpp"
+#include "platform/files.hpp"
 #include "support/embedded.hpp"
-#include "support/serial.hpp"
+
+#include <set>
 
 namespace kbuild {
 namespace {
@@ -14,8 +17,8 @@ std::string common_folder(std::string left, const std::string& right) {
     return left;
 }
 
-/// The way from one real folder to another, as a prefix.
-std::string way(const std::string& from, const std::string& to) {
+/// Both folders must be free of links.
+std::string relative_path(const std::string& from, const std::string& to) {
     const std::string common = common_folder(from, to);
     std::string steps;
     for (std::string folder = from; folder != common; folder = parent_of(folder)) {
@@ -24,6 +27,87 @@ std::string way(const std::string& from, const std::string& to) {
     return path_in(steps, below(common, to).value_or(""));
 }
 
+/// Chooses a request's root, and rewrites the Spec's paths to start there.
+class PathMapper {
+public:
+    // Raw flags may hold relative paths, so with any of them the root must be the folder that those start from.
+    explicit PathMapper(const Spec& spec)
+        : is_anchored_(!spec.folder.empty() || !spec.flags.empty() || !spec.link_flags.empty()) {
+        if (!spec.folder.empty()) {
+            base_ = real_path(absolute_path(spec.folder.string()));
+        }
+        root = is_anchored_ ? base() : folder_of_all(spec.sources);
+        if (root.empty() || !stamp_of(root).is_folder()) {
+            root = "/";
+        }
+    }
+
+    std::string source(const std::string& path) {
+        if (is_anchored_) {
+            return from_root(path);
+        }
+        return from_root(path_in(real_folder_of(path), name_of(path)));
+    }
+
+    std::string include_dir(const std::string& folder) {
+        std::string path = from_root(folder);
+        // "../src" from a root of "src" is the root itself, and must move with it.
+        if (path.empty() || (path.starts_with("..") && real_path(path_in(root, path)) == root)) {
+            return ".";
+        }
+        return path;
+    }
+
+    std::string root;
+
+private:
+    /// The working folder is asked for only if a path needs it, since it may have been deleted.
+    const std::string& base() {
+        if (base_.empty()) {
+            base_ = working_folder();
+        }
+        return base_;
+    }
+
+    std::string absolute(const std::string& path) { return is_absolute(path) ? path : path_in(base(), path); }
+
+    const std::string& real_folder_of(const std::string& path) {
+        std::string& real = real_folders_[parent_of(path)];
+        if (real.empty()) {
+            real = real_path(absolute(parent_of(path)));
+        }
+        return real;
+    }
+
+    std::string folder_of_all(const std::vector<Source>& sources) {
+        std::string folder;
+        for (const Source& source : sources) {
+            if (!source.content) {
+                const std::string& its = real_folder_of(source.name);
+                folder = folder.empty() ? its : common_folder(folder, its);
+            }
+        }
+        return folder;
+    }
+
+    std::string from_root(const std::string& path) {
+        if (root == "/") {
+            return absolute(path);
+        }
+        if (!is_absolute(path)) {
+            return path_in(relative_path(root, base()), path);
+        }
+        if (path == root) {
+            return ".";
+        }
+        return below(root, path).value_or(path);
+    }
+
+    bool is_anchored_;
+    std::string base_;
+    std::map<std::string, std::string> real_folders_;
+};
+
 void check_standard(const std::string& value, const Strings& choices, const Location& where) {
     if (!has(choices, value)) {
         throw Error(Fault::usage, in_quotes(value) + " is not a language standard",
@@ -31,20 +115,68 @@ void check_standard(const std::string& value, const Strings& choices, const Loca
     }
 }
 
+/// `what` says what the path should have been, such as "source file".
+[[noreturn]] void refuse_path(const std::string& what, const std::string& given, const std::string& path,
+                              const Location& where) {
+    const std::string subject = "the " + what + " " + given;
+    std::string help = "it was looked for at " + path;
+    if (stamp_of(path).exists()) {
+        throw Error(Fault::usage, subject + " is not a " + what, help, where);
+    }
+    if (const std::optional<std::string> likely = nearest(name_of(path), list_folder(parent_of(path)))) {
+        help = did_you_mean(*likely);
+    }
+    throw Error(Fault::usage, subject + " does not exist", help, where);
+}
+
+void check_files(const Request& request) {
+    const std::string base = absolute_path(request.spec.folder.string());
+    for (const Source& source : request.spec.sources) {
+        const std::string path = path_in(base, source.name);
+        if (!source.content && !stamp_of(path).is_file()) {
+            refuse_path("source file", source.name, path, request.origin(source.name));
+        }
+    }
+    for (const std::filesystem::path& folder : request.spec.include_dirs) {
+        const std::string path = path_in(base, folder.string());
+        if (!stamp_of(path).is_folder()) {
+            refuse_path("include folder", folder.string(), path, request.origin(folder.string()));
+        }
+    }
+}
+
+void check_requirements(const Request& request) {
+    const Spec& spec = request.spec;
+    if (spec.require.empty()) {
+        return;
+    }
+    Strings used;
+    for (const Strings* list : {&spec.libraries, &spec.optional_libraries}) {
+        for (const std::string& text : *list) {
+            used.push_back(LibraryName::parse(text, request.origin(text)).name);
+        }
+    }
+    for (const auto& [library, requirement] : spec.require) {
+        if (!has(used, library)) {
+            throw Error(Fault::usage, "`require` names " + in_quotes(library) + ", which the module does not use",
+                        "add it to `libraries`", request.origin(library));
+        }
+    }
+}
+
 } // namespace
 
-std::optional<Language> language_of(const std::string& name) {
-    const std::string suffix = suffix_of(name);
-    if (suffix == ".c" || suffix == ".cu") {
-        return suffix == ".c" ? Language::c : Language::cuda;
+std::string name_of_module(const Spec& spec) {
+    if (!spec.name.empty() || spec.sources.empty()) {
+        return spec.name;
     }
-    const bool cxx = suffix == ".cpp" || suffix == ".cc" || suffix == ".cxx" || suffix == ".c++" || suffix == ".C";
-    return cxx ? std::optional(Language::cxx) : std::nullopt;
+    const std::string file = name_of(spec.sources.front().name);
+    return file.substr(0, file.size() - suffix_of(file).size());
 }
 
 Spec check_spec(const Spec& module) {
     Spec spec = module;
-    spec.name = Request(module).name + "'s check";
+    spec.name = name_of_module(module) + "'s check";
     spec.kind = Kind::shared;
     spec.sources = {*module.check};
     spec.standard = std::max<std::string>(module.standard, "c++17");
@@ -61,66 +193,29 @@ Spec check_spec(const Spec& module) {
     return spec;
 }
 
-Request::Request(const Spec& given) : spec(given), name(given.name) {
+Request::Request(const Spec& given, const Registry& registry)
+    : spec(given), name(name_of_module(given)), registry_(registry) {
     if (spec.sources.empty()) {
-        throw Error(Fault::usage, "module " + in_quotes(name) + " has no sources", "add a .c, .cpp or .cu file");
+        throw Error(Fault::usage, "module " + in_quotes(name) + " has no sources",
+                    "add a " + registry.list_suffixes(Kind::shared) + " file");
     }
-    if (name.empty()) {
-        name = name_of(spec.sources.front().name);
-        name.resize(name.size() - suffix_of(name).size());
-    }
+    PathMapper paths(spec);
+    root = paths.root;
 
-    // Compilers run in the root and are given relative paths, so __FILE__ is the same in every copy of the folder.
-    std::string base = spec.folder.empty() ? "" : real_path(absolute_path(spec.folder.string()));
-    const auto from_base = [&]() -> const std::string& { return base.empty() ? base = working_folder() : base; };
-    std::map<std::string, std::string> real_folders;
-    const auto real_folder = [&](const std::string& path) -> const std::string& {
-        std::string& real = real_folders[parent_of(path)];
-        return real.empty()
-                   ? real = real_path(is_absolute(path) ? parent_of(path) : path_in(from_base(), parent_of(path)))
-                   : real;
-    };
-    const bool anchored = !spec.folder.empty() || !spec.flags.empty() || !spec.link_flags.empty();
-    root = anchored ? from_base() : "";
+    std::set<std::string> files;
     for (const Source& source : spec.sources) {
-        if (!anchored && !source.content) {
-            root = root.empty() ? real_folder(source.name) : common_folder(root, real_folder(source.name));
+        Unit unit{source, admit(source)};
+        if (!source.content) {
+            unit.source.name = paths.source(source.name);
+        } else if (!is_tidy_relative(source.name)) {
+            unit.source.name = "source" + suffix_of(source.name);
         }
-    }
-    root = !root.empty() && stamp_of(root).is_folder() ? root : "/";
-    const auto placed = [&](const std::string& path) {
-        const std::string whole = is_absolute(path) || root != "/" ? path : path_in(from_base(), path);
-        return root == "/"         ? whole
-               : is_absolute(path) ? below(root, path).value_or(path == root ? "." : path)
-                                   : path_in(way(root, from_base()), path);
-    };
-
-    std::set<std::string> seen;
-    for (const Source& source : spec.sources) {
-        const std::optional<Language> language = language_of(source.name);
-        if (!language || (spec.kind == Kind::device && language != Language::cuda)) {
-            throw Error(
-                Fault::usage, source.name + (language ? " is host code, in a device module" : " is not a source file"),
-                language ? "a device module holds only .cu files"
-                         : "a source ends in .c, .cpp, .cc, .cxx or .cu; headers are found through include_dirs",
-                origin(source.name));
-        }
-        Unit unit{source, *language};
-        if (source.content) {
-            unit.source.name = is_tidy_relative(source.name) ? source.name : "source" + suffix_of(source.name);
-        } else {
-            unit.source.name =
-                anchored ? placed(source.name) : placed(path_in(real_folder(source.name), name_of(source.name)));
-        }
-        if (source.content || seen.insert(unit.source.name).second) {
+        if (source.content || files.insert(unit.source.name).second) {
             units.push_back(std::move(unit));
         }
     }
     for (const std::filesystem::path& folder : spec.include_dirs) {
-        // "../src" from a root of "src" is the root itself, and must move with it.
-        const std::string path = placed(folder.string());
-        include_dirs.push_back(
-            path.empty() || (path.starts_with("..") && real_path(path_in(root, path)) == root) ? "." : path);
+        include_dirs.push_back(paths.include_dir(folder.string()));
     }
     for (const Source& header : spec.headers) {
         if (!header.content || !is_tidy_relative(header.name)) {
@@ -135,6 +230,37 @@ Request::Request(const Spec& given) : spec(given), name(given.name) {
     }
 }
 
+/// Gives the source's language, and throws unless it may be part of this module.
+Language Request::admit(const Source& source) {
+    const auto refusal = [&](const std::string& why, const std::string& help) {
+        return Error(Fault::usage, source.name + " " + why, help, origin(source.name));
+    };
+    const LanguageTraits* language = registry_.language_of(source.name);
+    if (language == nullptr) {
+        throw refusal("is not a source file", "a source ends in " + registry_.list_suffixes(Kind::shared) +
+                                                  "; headers are found through include_dirs");
+    }
+    const Backend& backend = registry_.backend_of(language->language);
+    if (is_host(backend)) {
+        if (spec.kind == Kind::device) {
+            throw refusal("is host code, in a device module",
+                          "a device module holds only " + registry_.list_suffixes(Kind::device) + " files");
+        }
+        return language->language;
+    }
+    if (spec.kind == Kind::shared && !language->has_host_code) {
+        throw refusal("is " + language->title + " device code, in a shared module",
+                      "give the module kind = \"device\", and put any host code in a module of its own");
+    }
+    if (device_backend != nullptr && device_backend != &backend) {
+        throw refusal("is " + language->title + " code, and the module also has " + device_backend->traits().title +
+                          " code",
+                      "give each kind of device a module of its own");
+    }
+    device_backend = &backend;
+    return language->language;
+}
+
 Location Request::origin(const std::string& text) const {
     const auto found = spec.origins.find(text);
     return found == spec.origins.end() ? Location{} : found->second;
@@ -142,85 +268,15 @@ Location Request::origin(const std::string& text) const {
 
 bool Request::uses(Language language) const { return std::ranges::count(units, language, &Unit::language) > 0; }
 
-Strings differences(const Fields& before, const Fields& after) {
-    Strings changes;
-    for (const auto& [name, digest] : after) {
-        if (const auto old = before.find(name); old == before.end() || old->second != digest) {
-            changes.push_back(name + (old == before.end() ? " is new" : " changed"));
-        }
-    }
-    for (const auto& [name, digest] : before) {
-        append(changes, after.contains(name) ? Strings{} : Strings{name + " was removed"});
-    }
-    return changes;
-}
-
-Fields Request::fields(Context& context) const {
-    std::map<std::string, Digest> all;
-    Key order("sources");
-    std::vector<Digest> contents(units.size());
-    // Starting a thread, and learning how many may run, costs as much as reading a few dozen small files.
-    for_each_index(units.size(), units.size() < 64 ? 1 : context.workshop.jobs(), [&](std::size_t index) {
-        const Source& source = units[index].source;
-        const std::string path = source.content ? "" : context.world.locate(source.name);
-        const Stamp stamp = path.empty() ? Stamp{} : stamp_of(path);
-        if (!path.empty() && !stamp.is_file()) {
-            validate_files();
-        }
-        contents[index] = path.empty() ? digest_of(*source.content) : context.cache.digest(path, stamp);
-    });
-    for (std::size_t index = 0; index < units.size(); ++index) {
-        Digest& content = all[units[index].source.name];
-        content = Key("source").add(content).add(contents[index]).digest();
-        order.add(units[index].source.name);
-    }
-    for (const auto& [header, text] : headers) {
-        all["the header " + header] = digest_of(text);
-    }
-    for (const auto& [macro, value] : spec.defines) {
-        all["the macro " + macro] = digest_of(value);
-    }
-    all["the list of sources"] = order.digest();
-    all["the list of include folders"] = digest_of(to_bytes(include_dirs));
-    all["the list of libraries"] = digest_of(to_bytes(spec.libraries, spec.optional_libraries, spec.require));
-    all["the list of flags"] = digest_of(to_bytes(spec.flags, spec.link_flags));
-    all["the list of kernels"] = digest_of(to_bytes(spec.kernels));
-    all["the language standard"] = digest_of(to_bytes(spec.standard, spec.c_standard));
-    all["a code generation setting"] = digest_of(
-        to_bytes(spec.kind, spec.optimize, spec.debug, spec.fast_math, spec.exact_math, spec.relocatable_device_code));
-    Fields fields;
-    for (const auto& [part, digest] : all) {
-        fields.emplace_hint(fields.end(), part, digest.hex());
-    }
-    return fields;
-}
-
-void Request::validate_files() const {
-    const auto fail = [&](const std::string& given, const std::string& path, const std::string& what) {
-        const std::string hint = suggest(name_of(path), list_folder(parent_of(path)));
-        throw Error(Fault::usage,
-                    "the " + what + " " + given + (stamp_of(path).exists() ? " is not a " + what : " does not exist"),
-                    hint.starts_with("did") && !stamp_of(path).exists() ? hint : "it was looked for at " + path,
-                    origin(given));
-    };
-    const std::string base = absolute_path(spec.folder.string());
-    for (const Source& source : spec.sources) {
-        if (const std::string path = path_in(base, source.name); !source.content && !stamp_of(path).is_file()) {
-            fail(source.name, path, "source file");
-        }
-    }
-    for (const std::filesystem::path& folder : spec.include_dirs) {
-        if (const std::string path = path_in(base, folder.string()); !stamp_of(path).is_folder()) {
-            fail(folder.string(), path, "include folder");
-        }
-    }
+void Request::validate() const {
+    check_files(*this);
     check_standard(spec.standard, {"c++11", "c++14", "c++17", "c++20", "c++23", "c++26"}, origin(spec.standard));
     check_standard(spec.c_standard, {"c99", "c11", "c17", "c23"}, origin(spec.c_standard));
     for (const DialectFlags* flags : {&spec.flags, &spec.link_flags}) {
         for (const auto& [dialect, words] : *flags) {
-            if (const Strings dialects = known_dialects(); !has(dialects, dialect)) {
+            if (!has(registry_.dialects(), dialect)) {
                 throw Error(Fault::usage, in_quotes(dialect) + " is not a dialect of flags",
-                            suggest(dialect, dialects));
+                            suggest(dialect, registry_.dialects()));
             }
         }
     }
@@ -231,18 +287,7 @@ void Request::validate_files() const {
                         origin(kernel));
         }
     }
-    for (const auto& [library, requirement] : spec.require) {
-        Strings names;
-        for (const Strings* list : {&spec.libraries, &spec.optional_libraries}) {
-            std::ranges::transform(*list, std::back_inserter(names), [&](const std::string& text) {
-                return LibraryName::parse(text, origin(text)).name;
-            });
-        }
-        if (!has(names, library)) {
-            throw Error(Fault::usage, "`require` names " + in_quotes(library) + ", which the module does not use",
-                        "add it to `libraries`", origin(library));
-        }
-    }
+    check_requirements(*this);
 }
 
 } // namespace kbuild

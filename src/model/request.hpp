@@ -1,39 +1,46 @@
 // A Spec, checked and with its paths relative to one root, so that a copy of its folder asks the same thing.
 #pragma once
 
-#include "build/plan.hpp"
+#include "model/registry.hpp"
 
 namespace kbuild {
 
-/// The parts of a request by name, each as a digest in hexadecimal.
-using Fields = std::map<std::string, std::string>;
-/// "axpy.cpp changed", and so on.
-Strings differences(const Fields& before, const Fields& after);
+/// One source, and its language.
+struct Unit {
+    Source source;
+    Language language = Language::cxx;
+};
 
 class Request {
 public:
-    /// Throws if the Spec is invalid. Whether its files exist is left to `validate_files`.
-    explicit Request(const Spec& given);
+    /// Throws if the Spec is plainly invalid. The checks that a cache hit can do without are left to `validate`.
+    Request(const Spec& given, const Registry& registry);
 
-    /// Each part of what was asked, under a name fit for `--explain`. Together they are the request's id.
-    /// Bundles store them, so a request must keep its fields from release to release.
-    [[nodiscard]] Fields fields(Context& context) const;
-    void validate_files() const;
+    /// Throws if a file is missing, or if a setting has a value that no compiler takes.
+    void validate() const;
     [[nodiscard]] bool uses(Language language) const;
+    /// Gives the place where module.toml wrote this source, folder or Library.
     [[nodiscard]] Location origin(const std::string& text) const;
 
     const Spec& spec;
     std::string name;
+    /// Compilers run here and are given relative paths, so __FILE__ is the same in every copy of the folder.
     std::string root;
     std::vector<Unit> units;
     Strings include_dirs;
-    Tree headers;
+    std::map<std::string, std::string> headers; ///< Those in memory: name and text.
+    /// The back end of its device code. It is null if all its sources are host code.
+    const Backend* device_backend = nullptr;
+
+private:
+    Language admit(const Source& source);
+
+    const Registry& registry_;
 };
 
-/// The module that a module's `check` is built as.
+/// Gives `Spec::name`, or its default.
+std::string name_of_module(const Spec& spec);
+/// Gives the module that a module's `check` is built as.
 Spec check_spec(const Spec& module);
-
-/// Nothing for a name that is not a source's.
-std::optional<Language> language_of(const std::string& name);
 
 } // namespace kbuild

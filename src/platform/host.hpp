@@ -64,11 +64,6 @@ std::string machine_config_folder();
 /// In order of preference.
 Strings temporary_folders(const Variables& variables);
 
-/// The file name of the CUDA driver.
-const char* cuda_driver_name();
-/// Changes whenever the kernel's NVIDIA driver does.
-std::string cuda_driver_release();
-
 } // namespace host
 
 /// The ending of a shared library on `os`.

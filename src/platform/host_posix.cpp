@@ -192,9 +192,5 @@ Strings temporary_folders(const Variables& variables) {
     return folders;
 }
 
-const char* cuda_driver_name() { return "libcuda.so.1"; }
-
-std::string cuda_driver_release() { return try_read("/proc/driver/nvidia/version").value_or(""); }
-
 } // namespace host
 } // namespace kbuild

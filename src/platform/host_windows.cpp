@@ -138,12 +138,5 @@ Strings temporary_folders(const Variables& variables) {
     return folders;
 }
 
-const char* cuda_driver_name() { return "nvcuda.dll"; }
-
-std::string cuda_driver_release() {
-    const Stamp stamp = stamp_of(folder_in(Variables(), "SystemRoot", "System32/nvcuda.dll"));
-    return std::to_string(stamp.size) + " " + std::to_string(stamp.modified);
-}
-
 } // namespace host
 } // namespace kbuild

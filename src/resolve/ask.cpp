@@ -6,15 +6,15 @@
 
 namespace kbuild {
 
-std::optional<Place> ask_program(Context& context, Strings argv, Observer& observer) {
+std::optional<Place> ask_program(const Resolver& resolver, Strings argv, Observer& observer) {
     const std::string name = argv.front();
-    argv.front() = find_program(context, name, observer);
+    argv.front() = find_program(resolver, name, observer);
     if (argv.front().empty()) {
         return std::nullopt;
     }
-    const Work work = context.cache.writable().work();
+    const Work work = resolver.builder.cache.writable().work();
     const Step step{{argv, work.path()}};
-    const ObservedRun run(context, step, work.path(), 60 * second);
+    const ObservedRun run(resolver.builder, step, work.path(), 60 * second);
     run.record_or_refuse(observer);
     const Output& output = run.output();
     if (!output.succeeded()) {

@@ -6,12 +6,12 @@ namespace kbuild {
 namespace {
 
 /// Flags in the environment go with this machine's compilers, or with one that the environment names as well.
-bool is_meant_for(Context& context, const Tool& tool, Observer& observer) {
+bool is_meant_for(const Resolver& resolver, const Tool& tool, Observer& observer) {
     if (tool.os == host::os() && tool.arch == host::arch()) {
         return true;
     }
-    observer.value("[compiler]");
-    const TomlValue& user = context.workshop.profile.user();
+    observer.profile_table("compiler");
+    const TomlValue& user = resolver.settings.profile.user();
     return user.find("compiler.cxx") == nullptr && user.find("compiler.c") == nullptr &&
            !(observer.variable("CXX") + observer.variable("CC")).empty();
 }
@@ -33,7 +33,7 @@ PathPlaces from_working_folder(Observer& observer) {
         if (path.empty() || is_absolute(path) || has(std::string_view("$@="), path.front())) {
             return path;
         }
-        return path_in(observer.value("working folder"), path);
+        return path_in(observer.working_folder(), path);
     };
     const auto file = [&observer, folder](const std::string& path) {
         const std::string whole = folder(path);
@@ -44,9 +44,10 @@ PathPlaces from_working_folder(Observer& observer) {
 
 } // namespace
 
-EnvironmentFlags environment_flags(Context& context, const std::vector<const Tool*>& tools, Observer& observer) {
+EnvironmentFlags environment_flags(const Resolver& resolver, const std::vector<const Tool*>& tools,
+                                   Observer& observer) {
     EnvironmentFlags flags;
-    if (tools.empty() || !is_meant_for(context, *tools.front(), observer)) {
+    if (tools.empty() || !is_meant_for(resolver, *tools.front(), observer)) {
         return flags;
     }
     const PathPlaces places = from_working_folder(observer);

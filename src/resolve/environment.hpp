@@ -6,7 +6,7 @@
 namespace kbuild {
 
 /// The flags for a build with these host compilers, of which there is one for each language at most.
-EnvironmentFlags environment_flags(Context& context, const std::vector<const Tool*>& tools, Observer& observer);
+EnvironmentFlags environment_flags(const Resolver& resolver, const std::vector<const Tool*>& tools, Observer& observer);
 
 /// Drops the folders that the compiler searches unasked. Named again, /usr/include would come before the C++ library's
 /// own headers, and break its #include_next.

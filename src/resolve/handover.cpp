@@ -1,87 +1,102 @@
-// Which CUDA compiler builds a module, and when the next one takes over.
+// Which device compiler builds a module, and when the next one takes over.
 #include "resolve/planner.hpp"
 
 namespace kbuild {
 namespace {
 
-/// Proving nvcc takes a whole compile, so meanwhile this fills the cache with the Libraries that will likely be asked
-/// for.
-void prefetch_libraries(Context& context, const Request& request, const Compiler& family) try {
-    Observer aside(context.world);
-    const Tool host = host_tool(context, Language::cxx, aside);
-    Usage unused;
-    use_libraries(context, libraries_of(request, &family), {&host, default_toolkit(context, aside)}, unused, aside);
-} catch (const Error&) { // NOLINT(bugprone-empty-catch): if it matters, the real request meets it too
-}
-
-using Attempt = std::function<BuildOutput(const Planned&)>;
-
-/// Tries the CUDA compilers in order. Each but the last may leave a module to the next, if it fails or if it cannot
+/// Tries a back end's compilers in order. Each but the last may leave a module to the next, if it fails or if it cannot
 /// promise the same meaning. One that only left it is asked again when no other can build the module.
 class Handover {
 public:
-    Handover(Context& context, const Request& request, GpuNeeds needs, Observer& observer, const Attempt& attempt)
-        : context_(context), request_(request), needs_(std::move(needs)), observer_(observer), attempt_(attempt) {}
+    Handover(const Resolver& resolver, const Request& request, TargetRequest targets, Observer& observer,
+             const RunPlan& run_plan)
+        : resolver_(resolver), request_(request), backend_(*request.device_backend), targets_(std::move(targets)),
+          observer_(observer), run_plan_(run_plan) {}
 
     BuildOutput run() {
-        const std::vector<const Compiler*> families = cuda_families(context_, request_.spec.kind, observer_);
+        const std::vector<const Compiler*> families =
+            device_families(resolver_, backend_, request_.spec.kind, observer_);
         for (const Compiler* family : families) {
-            const CudaChoice choice = choose(*family);
-            if (!choice.tool) {
-                continue;
+            if (std::optional<BuildOutput> output = try_family(*family, family == families.back())) {
+                return std::move(*output);
             }
-            if (!failures_.empty()) {
-                context_.workshop.tell(Event::Type::progress, choice.tool->name + " takes over " + request_.name +
-                                                                  ": " + failures_.back().cause);
-            }
-            const bool is_last_resort = family == families.back();
-            if (!is_last_resort && family->traits().device_only && named_compiler_has_arguments()) {
-                failures_.push_back({.choice = choice, .error = {}, .cause = "compiler.cuda gives it arguments"});
-                continue;
-            }
-            BuildOutput built = build(choice, is_last_resort);
-            if (!built.failure) {
-                if (!failures_.empty()) {
-                    built.handover = choice.tool->name + " took over: " + failures_.back().cause;
-                }
-                return built;
-            }
-            failures_.push_back({choice, std::move(*built.failure), built.handover, is_last_resort});
         }
-        if (std::optional<BuildOutput> built = ask_again()) {
-            return std::move(*built);
+        if (std::optional<BuildOutput> output = ask_first_again()) {
+            return std::move(*output);
         }
         throw Error(most_useful_error());
     }
 
 private:
     struct Failure {
-        CudaChoice choice;
-        ErrorDetails error;
-        std::string cause; ///< Why another compiler should try.
+        DeviceChoice choice;
+        ErrorDetails error{};
+        std::string cause{}; ///< Why another compiler should try.
+        bool cause_repeats_error = false;
         bool was_last_resort = false;
 
         [[nodiscard]] bool blames_source() const { return error.location.line > 0; }
+        void take_from(BuildOutput& output) {
+            error = std::move(*output.failure);
+            cause = output.handover;
+            cause_repeats_error = output.handover_repeats_error;
+        }
     };
+
+    std::optional<BuildOutput> try_family(const Compiler& family, bool is_last_resort) {
+        const DeviceChoice choice = choose(family);
+        if (!choice.tool) {
+            return std::nullopt;
+        }
+        if (!failures_.empty()) {
+            resolver_.builder.events.progress(choice.tool->name + " takes over " + request_.name + ": " +
+                                              failures_.back().cause);
+        }
+        if (!is_last_resort && family.traits().device_only && named_compiler_has_arguments()) {
+            failures_.push_back({.choice = choice, .cause = compiler_setting() + " gives it arguments"});
+            return std::nullopt;
+        }
+        BuildOutput output = build(choice, is_last_resort);
+        if (output.failure) {
+            failures_.push_back({.choice = choice, .was_last_resort = is_last_resort});
+            failures_.back().take_from(output);
+            return std::nullopt;
+        }
+        if (!failures_.empty()) {
+            output.handover = choice.tool->name + " took over: " + failures_.back().cause;
+        }
+        return output;
+    }
+
+    [[nodiscard]] std::string compiler_setting() const { return "compiler." + device_language(backend_).name; }
 
     /// Such arguments reach only the program that the setting names.
     bool named_compiler_has_arguments() {
-        const std::optional<TomlValue> setting = context_.demanded("compiler.cuda", observer_);
-        return setting && candidate_from(context_, *setting, observer_).words.size() > 1;
+        const std::optional<TomlValue> setting = resolver_.settings.demanded(compiler_setting(), observer_);
+        return setting && candidate_from(resolver_, *setting, observer_).words.size() > 1;
     }
 
-    CudaChoice choose(const Compiler& family) {
-        CudaChoice choice;
-        std::size_t tasks = 1;
-        if (request_.spec.kind == Kind::shared) {
-            tasks = 2;
-        }
+    /// Proving a device compiler takes a whole compile. Meanwhile this caches the Libraries that will be asked for.
+    void prefetch_libraries(const Compiler& family) const try {
+        Observer aside(resolver_.builder.world);
+        const Tool host = host_tool(resolver_, Language::cxx, aside);
+        const LibraryUser user{.tool = &host,
+                               .toolkit = default_toolkit(resolver_, backend_, aside),
+                               .toolkit_backend = backend_.traits().name};
+        Usage unused;
+        use_libraries(resolver_, libraries_of(request_, &family), user, unused, aside);
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): if it matters, the real request meets it too
+    }
+
+    DeviceChoice choose(const Compiler& family) {
+        DeviceChoice choice;
+        const bool prefetches = request_.spec.kind == Kind::shared && has_toolkit(backend_);
         try {
-            for_each_index(tasks, context_.workshop.jobs(), [&](std::size_t task) {
+            for_each_index(prefetches ? 2 : 1, resolver_.builder.jobs.limit(), [&](std::size_t task) {
                 if (task == 0) {
-                    choice = choose_cuda(context_, family, needs_, observer_);
+                    choice = choose_device_compiler(resolver_, backend_, family, targets_, observer_);
                 } else {
-                    prefetch_libraries(context_, request_, family);
+                    prefetch_libraries(family);
                 }
             });
         } catch (const Error& error) {
@@ -95,74 +110,77 @@ private:
         return choice;
     }
 
-    BuildOutput build(CudaChoice choice, bool is_last_resort) {
-        if (is_last_resort && choice.tool->compiler->traits().device_only) {
-            choice.tool->facts["last resort"] = "yes";
-            choice.tool->identity += " as the last resort"; // What it builds so must not serve a machine with a choice.
-        }
-        std::optional<Planned> planned;
+    BuildOutput build(const DeviceChoice& choice, bool is_last_resort) {
+        std::optional<Plan> plan;
         try {
-            planned = make_plan(context_, request_, choice, observer_);
-            return attempt_(*planned);
+            plan = make_plan(resolver_, request_, choice, observer_);
+            plan->is_last_resort = is_last_resort;
+            return run_plan_(*plan);
         } catch (const Error& error) {
             // A Library that this toolkit lacks may be in the next one's. A compiler returns what another could mend.
-            if (error.fault() != Fault::failure || (failures_.empty() && (planned || is_last_resort))) {
+            const bool is_final = failures_.empty() && (plan || is_last_resort);
+            if (error.fault() != Fault::failure || is_final) {
                 throw;
             }
-            return {.handover = error.message(), .failure = error.details()};
+            return {.handover = error.message(), .handover_repeats_error = true, .failure = error.details()};
         }
     }
 
     /// Gives the module back to the first compiler, unless that one found a fault in the source.
-    std::optional<BuildOutput> ask_again() {
+    std::optional<BuildOutput> ask_first_again() {
         if (failures_.empty() || failures_.front().was_last_resort || failures_.front().blames_source()) {
             return std::nullopt;
         }
         Failure& first = failures_.front();
-        BuildOutput built = build(first.choice, true);
-        if (built.failure) {
-            first.error = std::move(*built.failure);
-            first.cause = built.handover;
+        BuildOutput output = build(first.choice, true);
+        if (output.failure) {
+            first.take_from(output);
             return std::nullopt;
         }
         if (failures_.size() > 1) {
             const Failure& last = failures_.back();
-            context_.workshop.tell(Event::Type::note, first.choice.tool->label() + " built " + request_.name +
-                                                          ", since " + last.choice.tool->label() +
-                                                          " could not: " + last.error.message);
+            resolver_.builder.events.note(first.choice.tool->label() + " built " + request_.name + ", since " +
+                                          last.choice.tool->label() + " could not: " + last.error.message);
         }
-        return built;
+        return output;
     }
 
     ErrorDetails most_useful_error() {
         if (failures_.empty()) {
-            return no_cuda_compiler(context_, tried_, origin_, observer_);
+            return no_device_compiler(resolver_, backend_, tried_, origin_, observer_);
         }
+        return failures_.size() == 1 ? error_of_only_compiler() : error_of_several_compilers();
+    }
+
+    /// The last compiler takes the most, so its error is not about something that the first merely lacks.
+    ErrorDetails error_of_several_compilers() {
         Failure& first = failures_.front();
-        if (failures_.size() > 1) {
-            // The last compiler takes the most, so its error is not about something that the first merely lacks.
-            if (first.blames_source() && !failures_.back().blames_source() && failures_.back().error.help.empty()) {
-                first.error.notes.push_back("also: " + failures_.back().choice.tool->label() +
-                                            " failed: " + failures_.back().error.message);
-                return first.error;
-            }
-            return failures_.back().error;
+        const Failure& last = failures_.back();
+        if (!first.blames_source() || last.blames_source() || !last.error.help.empty()) {
+            return last.error;
         }
-        const bool cause_says_more = !first.cause.empty() && !first.cause.ends_with(first.error.message);
-        if (cause_says_more && first.error.help.empty()) {
-            if (!first.was_last_resort) {
-                append(first.error.notes, no_cuda_compiler(context_, tried_, origin_, observer_).notes);
-            }
-            first.error.help = "no other CUDA compiler could take over, and " + first.cause;
-        }
+        first.error.notes.push_back("also: " + last.choice.tool->label() + " failed: " + last.error.message);
         return first.error;
     }
 
-    Context& context_;
+    ErrorDetails error_of_only_compiler() {
+        Failure& only = failures_.front();
+        if (only.cause.empty() || only.cause_repeats_error || !only.error.help.empty()) {
+            return only.error;
+        }
+        if (!only.was_last_resort) {
+            append(only.error.notes, no_device_compiler(resolver_, backend_, tried_, origin_, observer_).notes);
+        }
+        only.error.help = "no other " + backend_.traits().title + " compiler could take over, and " + only.cause;
+        return only.error;
+    }
+
+    const Resolver& resolver_;
     const Request& request_;
-    GpuNeeds needs_;
+    const Backend& backend_;
+    TargetRequest targets_;
     Observer& observer_;
-    const Attempt& attempt_;
+    const RunPlan& run_plan_;
     std::vector<Rejection> tried_;
     Location origin_;
     std::vector<Failure> failures_;
@@ -170,17 +188,21 @@ private:
 
 } // namespace
 
-BuildOutput try_plans(Context& context, const Request& request, const std::function<GpuNeeds()>& gpus,
-                      Observer& observer, const std::function<BuildOutput(const Planned&)>& attempt) {
-    request.validate_files();
-    if (!request.uses(Language::cuda)) {
-        BuildOutput built = attempt(make_plan(context, request, {}, observer));
-        if (built.failure) {
-            throw Error(*built.failure);
+BuildOutput try_plans(const Resolver& resolver, const Request& request, Targets targets, Observer& observer,
+                      const RunPlan& run) {
+    request.validate();
+    if (request.device_backend == nullptr) {
+        BuildOutput output = run(make_plan(resolver, request, {}, observer));
+        if (output.failure) {
+            throw Error(*output.failure);
         }
-        return built;
+        return output;
     }
-    return Handover(context, request, gpus(), observer, attempt).run();
+    TargetRequest wanted;
+    if (targets == Targets::required) {
+        wanted = resolver.devices.required_targets(*request.device_backend, observer);
+    }
+    return Handover(resolver, request, std::move(wanted), observer, run).run();
 }
 
 } // namespace kbuild

@@ -10,14 +10,14 @@ namespace {
 
 constexpr Time probe_limit = 120 * second;
 
-void bind(Context& context, Tool& tool) {
-    for (const Compiler* compiler : compilers_of(context)) {
+void bind(const Resolver& resolver, Tool& tool) {
+    for (const Compiler* compiler : resolver.registry.compilers()) {
         if (tool.compiler == nullptr && compiler->traits().name == tool.family) {
             tool.compiler = compiler;
         }
     }
     for (Tool& host : tool.host) {
-        bind(context, host);
+        bind(resolver, host);
     }
 }
 
@@ -30,7 +30,7 @@ bool merely_forwards(const std::string& script, const std::string& driver) {
            is_absolute(words[1]) && real_path(words[1]) == real_path(driver) && read_start(driver, 2) != "#!";
 }
 
-std::string locate(Context& context, const Part& part, Observer& observer) {
+std::string locate(const Resolver& resolver, const Part& part, Observer& observer) {
     if (part.name.empty() || is_absolute(part.name)) {
         return part.name;
     }
@@ -40,28 +40,32 @@ std::string locate(Context& context, const Part& part, Observer& observer) {
         }
     }
     const bool on_path = part.role == Part::Role::program || part.role == Part::Role::driver;
-    return on_path ? find_program(context, part.name, observer) : "";
+    return on_path ? find_program(resolver, part.name, observer) : "";
 }
 
 /// Digests the tool's files, and decides whether it is a wrapper.
-void seal(Context& context, Tool& tool, const std::vector<Part>& parts, Observer& observer) {
+void digest_parts(const Resolver& resolver, Tool& tool, const std::vector<Part>& parts, Observer& observer) {
     Key key("tool");
-    key.add(observer.file(tool.program).digest);
-    const std::string start = read_start(tool.program, 4096);
+    std::string start;
+    // The worker is part of kbuild, whose own digest is in the name of every record.
+    if (tool.program != worker_program) {
+        key.add(observer.file(tool.program).digest);
+        start = read_start(tool.program, 4096);
+    }
     tool.wrapper = start.starts_with("#!");
     for (const Part& part : parts) {
         if (part.role == Part::Role::listing) {
             observer.list(part.folders.front(), part.name);
             continue;
         }
-        const std::string path = locate(context, part, observer);
+        const std::string path = locate(resolver, part, observer);
         if (path.empty()) {
             continue;
         }
         if (part.role != Part::Role::runtime) {
             key.add(observer.file(path).digest);
         } else if (const std::string folder = parent_of(real_path(path));
-                   !is_system_folder(context, folder, observer)) {
+                   !is_system_folder(resolver, folder, observer)) {
             tool.runtime_dirs.push_back(folder);
         }
         if (part.role == Part::Role::driver && real_path(path) != real_path(tool.program)) {
@@ -74,21 +78,25 @@ void seal(Context& context, Tool& tool, const std::vector<Part>& parts, Observer
 /// Families that probe alike, as GCC and Clang do, share one run.
 class Prober {
 public:
-    Prober(Context& context, Observer& observer) : context_(context), observer_(observer) {}
+    Prober(const Resolver& resolver, Observer& observer) : resolver_(resolver), observer_(observer) {}
 
     Recognition ask(Tool& tool) {
         const Compiler& compiler = *tool.compiler;
-        const Work work = context_.store_for(compiler).work();
+        const Work work = store_for(resolver_.builder.cache, compiler).work();
         const Environment environment = environment_of(tool, observer_);
         const Target target{host::os(), host::arch(), tool.cpu};
-        std::vector<Output>& outputs = outputs_[to_bytes(compiler.probe(tool, target, "/").front().command)];
+        const std::vector<Step> sample = compiler.probe(tool, target, "/");
+        if (sample.empty()) {
+            return compiler.recognise(tool, {});
+        }
+        std::vector<Output>& outputs = outputs_[to_bytes(sample.front().command)];
         if (outputs.empty()) {
             std::vector<Step> steps = compiler.probe(tool, target, work.path());
             outputs.resize(steps.size());
             std::mutex recording;
-            for_each_index(steps.size(), context_.workshop.jobs(), [&](std::size_t index) {
+            for_each_index(steps.size(), resolver_.builder.jobs.limit(), [&](std::size_t index) {
                 steps[index].command.environment.insert(environment.begin(), environment.end());
-                const ObservedRun run(context_, steps[index], work.path(), probe_limit,
+                const ObservedRun run(resolver_.builder, steps[index], work.path(), probe_limit,
                                       ObservedRun::Programs::new_to_cache);
                 outputs[index] = run.output();
                 const std::lock_guard guard(recording);
@@ -103,21 +111,23 @@ public:
     [[nodiscard]] const std::string& gap() const { return gap_; }
 
 private:
-    Context& context_;
+    const Resolver& resolver_;
     Observer& observer_;
     std::string gap_;
     std::map<std::string, std::vector<Output>> outputs_;
 };
 
-Identified probe(Context& context, const Tool& seed, bool cpu_is_default, Observer& observer) {
-    context.workshop.tell(Event::Type::progress, "examining " + seed.program);
-    observer.file(seed.program);
+Identified probe(const Resolver& resolver, const Tool& seed, bool cpu_is_default, Observer& observer) {
+    if (seed.program != worker_program) {
+        resolver.builder.events.progress("examining " + seed.program);
+        observer.file(seed.program);
+    }
     observer.variable("LD_LIBRARY_PATH");
-    Prober prober(context, observer);
+    Prober prober(resolver, observer);
     Identified result{std::nullopt,
                       {seed.program, "it is not a compiler that kbuild knows",
                        "declare it under [toolchain.NAME], as `like` another"}};
-    for (const Compiler* compiler : compilers_of(context)) {
+    for (const Compiler* compiler : resolver.registry.compilers()) {
         const Traits& traits = compiler->traits();
         if (!has(traits.languages, seed.language) || (!seed.family.empty() && traits.name != seed.family)) {
             continue;
@@ -135,7 +145,7 @@ Identified probe(Context& context, const Tool& seed, bool cpu_is_default, Observ
             found = prober.ask(tool);
         }
         if (found.mine && found.rejection.empty()) {
-            seal(context, tool, found.parts, observer);
+            digest_parts(resolver, tool, found.parts, observer);
             if ((tool.wrapper || !first_unknown_flag({{traits.dialect, tool.arguments}}, {}).empty()) &&
                 !prober.gap().empty()) {
                 observer.unrepeatable("kbuild cannot see all that " + tool.program + " reads, since " + prober.gap());
@@ -158,26 +168,28 @@ Identified probe(Context& context, const Tool& seed, bool cpu_is_default, Observ
 
 } // namespace
 
-Identified identify(Context& context, const Tool& seed, Observer& observer) {
+Identified identify(const Resolver& resolver, const Tool& seed, Observer& observer) {
     Tool asked = seed;
-    const std::optional<TomlValue> cpu =
-        seed.language == Language::cuda ? std::nullopt : context.setting("target.cpu", observer);
+    std::optional<TomlValue> cpu;
+    if (is_host(resolver.registry.backend_of(seed.language))) {
+        cpu = resolver.settings.get("target.cpu", observer);
+    }
     asked.cpu = cpu ? cpu->text : "";
-    const bool cpu_is_default = cpu && !context.demanded("target.cpu", observer);
-    const CacheEntry entry = context.cache.remember(
-        Key("tool").add(to_bytes(asked, cpu_is_default)).digest(), context.world, [&](Observer& own) {
-            own.value("registered compilers and libraries");
+    const bool cpu_is_default = cpu && !resolver.settings.demanded("target.cpu", observer);
+    const CacheEntry entry = resolver.builder.cache.remember(
+        Key("tool").add(to_bytes(asked, cpu_is_default)).id(), resolver.builder.world, [&](Observer& own) {
+            own.value({Fact::Topic::registry});
             if (asked.cpu == "native") {
-                own.value("processor");
+                own.value({Fact::Topic::processor});
             }
-            const Identified result = probe(context, asked, cpu_is_default, own);
+            const Identified result = probe(resolver, asked, cpu_is_default, own);
             return CachedValue{to_bytes(result.tool, result.rejection, result.blames_host)};
         });
     observer.absorb(entry.evidence);
     Identified result;
     read_bytes_into(entry.payload, result.tool, result.rejection, result.blames_host);
     if (result.tool) {
-        bind(context, *result.tool);
+        bind(resolver, *result.tool);
     }
     return result;
 }

@@ -16,19 +16,18 @@ struct Definition {
     std::string base{};
 };
 
-Definition find_definition(Context& context, const std::string& library, Observer& observer) {
-    observer.value("registered compilers and libraries");
-    observer.value("[library]");
-    if (const auto given = context.workshop.options.libraries.find(library);
-        given != context.workshop.options.libraries.end()) {
+Definition find_definition(const Resolver& resolver, const std::string& library, Observer& observer) {
+    observer.value({Fact::Topic::registry});
+    observer.profile_table("library");
+    if (const auto given = resolver.registry.libraries().find(library); given != resolver.registry.libraries().end()) {
         return {given->second, "library " + library};
     }
     Strings folders{""};
-    std::ranges::transform(context.workshop.profile.files(), std::back_inserter(folders), parent_of);
+    std::ranges::transform(resolver.settings.profile.files(), std::back_inserter(folders), parent_of);
     for (const std::string& folder : folders) {
         const std::string path = path_in(folder, "libraries/" + library + ".toml");
         if (std::optional<std::string> text = observer.text(path)) {
-            const std::string located = is_absolute(path) ? path : path_in(observer.value("module's folder"), path);
+            const std::string located = is_absolute(path) ? path : path_in(observer.module_folder(), path);
             return {std::move(*text), located, parent_of(located)};
         }
     }
@@ -36,8 +35,8 @@ Definition find_definition(Context& context, const std::string& library, Observe
     return text ? Definition{std::string(*text), "bundled library " + library} : Definition{};
 }
 
-const TomlValue* override_of(Context& context, const std::string& library) {
-    const TomlValue* all = context.workshop.profile.user().child("library");
+const TomlValue* override_of(const Resolver& resolver, const std::string& library) {
+    const TomlValue* all = resolver.settings.profile.user().child("library");
     return all == nullptr ? nullptr : all->child(library);
 }
 
@@ -53,12 +52,12 @@ bool applies(const TomlValue& provider, const Tool* tool, bool for_bundle) {
 }
 
 /// Each provider's fields, with the file's defaults under them and the profile's over them.
-std::vector<TomlValue> providers_of(const std::string& library, const Definition& definition,
+std::vector<TomlValue> providers_of(const Registry& registry, const std::string& library, const Definition& definition,
                                     const TomlValue* profile) {
     const bool undeclared = definition.name.empty() && (profile == nullptr || profile->items.empty());
     TomlValue defaults =
         parse_library(undeclared ? "system = false\npkg_config = " + toml_string(library) : definition.text,
-                      definition.name, definition.base);
+                      definition.name, definition.base, registry.dialects());
     const std::span<const TomlValue> listed = defaults.items_at("provider");
     std::vector<TomlValue> own(listed.begin(), listed.end());
     std::erase_if(defaults.items, [](const TomlValue& item) { return item.key == "provider"; });
@@ -90,11 +89,12 @@ std::vector<TomlValue> providers_of(const std::string& library, const Definition
 }
 
 /// Before any lock is taken, since two processes could otherwise wait for each other around the cycle.
-void refuse_cycles(Context& context, const std::string& library, Strings& chain, std::set<std::string>& cleared,
+void refuse_cycles(const Resolver& resolver, const std::string& library, Strings& chain, std::set<std::string>& cleared,
                    Observer& observer) {
     chain.push_back(library);
     for (const TomlValue& provider :
-         providers_of(library, find_definition(context, library, observer), override_of(context, library))) {
+         providers_of(resolver.registry, library, find_definition(resolver, library, observer),
+                      override_of(resolver, library))) {
         for (const TomlValue& need : provider.items_at("needs")) {
             const std::string name = LibraryName::parse(need.text, need.where).name;
             if (has(chain, name) || chain.size() > 100) {
@@ -102,7 +102,7 @@ void refuse_cycles(Context& context, const std::string& library, Strings& chain,
                           "list archives that need each other in one Library's `libs`");
             }
             if (cleared.insert(name).second) {
-                refuse_cycles(context, name, chain, cleared, observer);
+                refuse_cycles(resolver, name, chain, cleared, observer);
             }
         }
     }
@@ -120,20 +120,27 @@ void add_headers(std::span<const TomlValue> headers, const std::string& library,
 }
 
 /// Returns why this place will not do, or fills in `result`.
-std::string try_place(Context& context, const Provider& provider, const LibraryName& wanted, Place place,
-                      ResolvedLibrary& result, std::set<std::string>& proved, Observer& observer) {
+std::optional<Rejection> try_place(const Resolver& resolver, const Provider& provider, const LibraryName& wanted,
+                                   Place place, ResolvedLibrary& result, std::set<std::string>& proved,
+                                   Observer& observer) {
     const TomlValue& fields = provider.fields;
-    if (std::string problem = place.problem.empty() ? locate_files(context, provider, place, observer) : place.problem;
-        !problem.empty()) {
-        return problem;
+    if (!place.problem.empty()) {
+        return Rejection{.why = place.problem};
+    }
+    if (std::optional<Rejection> missing = locate_files(resolver, provider, place, observer)) {
+        return missing;
     }
     ResolvedLibrary found{true, fields.text_at("name"), place.version, place.label, std::move(place.usage)};
     for (const TomlValue& need : fields.items_at("needs")) {
         const LibraryName name = LibraryName::parse(need.text, need.where);
-        const ResolvedLibrary needed = resolve_library(context, name, {}, provider.user, observer);
+        const ResolvedLibrary needed = resolve_library(resolver, name, {}, provider.user, observer);
         if (!needed.found) {
-            return "it needs " + in_quotes(need.text) + ", which was not found" +
-                   (needed.tried.empty() ? "" : ": " + needed.tried.front().why);
+            Rejection rejection{.why = "it needs " + in_quotes(need.text) + ", which was not found"};
+            if (!needed.tried.empty()) {
+                rejection.why += ": " + needed.tried.front().why;
+                rejection.cause = needed.tried.front().cause;
+            }
+            return rejection;
         }
         merge(found.usage, needed.usage, name.name);
         found.headers.insert(needed.headers.begin(), needed.headers.end());
@@ -142,13 +149,13 @@ std::string try_place(Context& context, const Provider& provider, const LibraryN
     add_headers(fields.items_at("headers"), provider.library, found);
     if (provider.user.tool != nullptr) {
         Usage usage{.environment = provider.environment};
-        use_library(context, found, provider.library, usage);
+        use_library(resolver, found, provider.library, usage);
         if (!proved.insert(to_bytes(usage)).second) {
-            return "it is the same as one above";
+            return Rejection{.why = "it is the same as one above"};
         }
-        const Proof proof = prove(context, provider, usage, observer);
+        const Proof proof = prove(resolver, provider, usage, observer);
         if (!proof.problem.empty()) {
-            return proof.problem;
+            return Rejection{.why = proof.problem};
         }
         merge(found.usage, {.defines = proof.defines}, provider.library);
         found.version = proof.version.empty() ? found.version : proof.version;
@@ -159,53 +166,54 @@ std::string try_place(Context& context, const Provider& provider, const LibraryN
     }
     found.version = fields.text_at("version", found.version);
     if (!wanted.admits(found.version)) {
-        return (found.version.empty() ? "its version is unknown" : "it is version " + found.version) + ", and " +
-               wanted.constraint() + " is needed";
+        const std::string version = found.version.empty() ? "its version is unknown" : "it is version " + found.version;
+        return Rejection{.why = version + ", and " + wanted.constraint() + " is needed"};
     }
     if (const TomlValue* symbol = fields.child("exclusive_symbol")) {
         found.exclusive_symbols[provider.library] = symbol->text;
     }
     found.tried = std::move(result.tried);
     result = std::move(found);
-    return "";
+    return std::nullopt;
 }
 
 /// A misspelt [library.NAME] is valid, since it declares a new Library, and would be ignored in silence.
-void note_misspellings(Context& context, const std::string& library) {
-    for (const TomlValue& table : context.workshop.profile.user().items_at("library")) {
+void note_misspellings(const Resolver& resolver, const std::string& library) {
+    for (const TomlValue& table : resolver.settings.profile.user().items_at("library")) {
         const bool declares =
             table.child("libs") != nullptr || table.child("flags") != nullptr || table.child("pkg_config") != nullptr;
         if (!declares && table.key != library && !has(embedded_names("toolchains/libraries"), table.key) &&
-            suggest(table.key, {library}).starts_with("did")) {
-            context.workshop.tell(Event::Type::note, table.key_where.str() + " sets library." + table.key +
-                                                         ", which has no effect on " + in_quotes(library));
+            nearest(table.key, {library})) {
+            resolver.builder.events.note(table.key_where.str() + " sets library." + table.key +
+                                         ", which has no effect on " + in_quotes(library));
         }
     }
 }
 
-ResolvedLibrary search(Context& context, const LibraryName& wanted, const Definition& definition, Provider provider,
-                       Observer& observer) {
-    observer.value("[library]");
-    observer.value("[variables]");
-    note_misspellings(context, wanted.name);
+ResolvedLibrary search(const Resolver& resolver, const LibraryName& wanted, const Definition& definition,
+                       Provider provider, Observer& observer) {
+    observer.profile_table("library");
+    observer.profile_table("variables");
+    note_misspellings(resolver, wanted.name);
     ResolvedLibrary result;
     std::set<std::string> proved;
     std::vector<Rejection> absent;
     const Tool* tool = provider.user.tool;
-    for (TomlValue& fields : providers_of(wanted.name, definition, provider.profile)) {
+    for (TomlValue& fields : providers_of(resolver.registry, wanted.name, definition, provider.profile)) {
         result.help = fields.text_at("help." + (tool == nullptr ? host::os() : tool->os), fields.text_at("help.any"));
-        if (!applies(fields, tool, context.for_bundle)) {
+        if (!applies(fields, tool, resolver.for_bundle)) {
             continue;
         }
         provider.fields = std::move(fields);
-        each_place(context, provider, observer, [&](Place place) {
+        each_place(resolver, provider, observer, [&](Place place) {
             const std::string what = provider.fields.text_at("name", wanted.name) + " " + place.label;
-            const std::string problem =
-                try_place(context, provider, wanted, std::move(place), result, proved, observer);
-            if (!result.found) {
+            std::optional<Rejection> rejection =
+                try_place(resolver, provider, wanted, std::move(place), result, proved, observer);
+            if (rejection) {
+                rejection->what = what;
                 // What was there and failed says more than what was not there, so it is listed first.
-                (problem.ends_with(" is missing") && !contains(problem, ".h ") ? absent : result.tried)
-                    .push_back({what, problem});
+                const bool is_absent = rejection->cause == Rejection::Cause::missing_library;
+                (is_absent ? absent : result.tried).push_back(std::move(*rejection));
             }
             return result.found;
         });
@@ -215,55 +223,56 @@ ResolvedLibrary search(Context& context, const LibraryName& wanted, const Defini
     }
     result.tried.insert(result.tried.end(), absent.begin(), absent.end());
     if (!result.found && definition.name.empty() && result.tried.empty()) {
-        const std::string hint = suggest(wanted.name, known_libraries(context));
         result.tried.push_back({"pkg-config", "it knows no package " + in_quotes(wanted.name)});
-        result.help = hint.starts_with("did")
-                          ? hint
-                          : "install it, add its folder to PKG_CONFIG_PATH, or declare it under [library." +
-                                wanted.name + "] in a profile";
+        result.help = "install it, add its folder to PKG_CONFIG_PATH, or declare it under [library." + wanted.name +
+                      "] in a profile";
+        if (const std::optional<std::string> likely = nearest(wanted.name, known_libraries(resolver))) {
+            result.help = did_you_mean(*likely);
+        }
     }
     return result;
 }
 
 } // namespace
 
-ResolvedLibrary resolve_library(Context& context, const LibraryName& wanted, const Requirement& requirement,
+ResolvedLibrary resolve_library(const Resolver& resolver, const LibraryName& wanted, const Requirement& requirement,
                                 const LibraryUser& user, Observer& observer) {
-    const Definition definition = find_definition(context, wanted.name, observer);
+    const Definition definition = find_definition(resolver, wanted.name, observer);
     EnvironmentFlags environment;
     if (user.tool != nullptr && user.takes_environment_flags) {
-        environment = environment_flags(context, {user.tool}, observer);
+        environment = environment_flags(resolver, {user.tool}, observer);
         drop_warnings_as_errors(environment);
     }
     Key key("library");
     key.add(to_bytes(environment));
     key.add(wanted.name)
         .add(wanted.constraint())
-        .add(to_bytes(requirement, definition.text, definition.base, user.toolkit, user.version, context.for_bundle));
+        .add(to_bytes(requirement, definition.text, definition.base, user.toolkit, user.version, resolver.for_bundle));
     key.add(user.tool == nullptr ? "" : user.tool->identity);
-    const CacheEntry entry = context.cache.remember(
-        key.digest(), context.world,
-        [&](Observer& own) {
-            context.workshop.tell(Event::Type::progress, "looking for " + wanted.name);
-            const Provider provider{wanted.name, {}, override_of(context, wanted.name), requirement, user, environment};
-            return CachedValue{to_bytes(search(context, wanted, definition, provider, own))};
-        },
-        [&](const Strings&) {
-            Strings chain;
-            std::set<std::string> cleared;
-            Observer aside(context.world);
-            refuse_cycles(context, wanted.name, chain, cleared, aside);
-            return std::optional<CacheEntry>();
+    const Time arrived = now();
+    std::optional<CacheEntry> entry = resolver.builder.cache.find(key.id(), resolver.builder.world);
+    if (!entry) {
+        Strings chain;
+        std::set<std::string> cleared;
+        Observer aside(resolver.builder.world);
+        refuse_cycles(resolver, wanted.name, chain, cleared, aside);
+        entry = resolver.builder.cache.make_once(key.id(), resolver.builder.world, arrived, [&](Observer& own) {
+            resolver.builder.events.progress("looking for " + wanted.name);
+            const Provider provider{wanted.name, {},   override_of(resolver, wanted.name),
+                                    requirement, user, environment};
+            return CachedValue{to_bytes(search(resolver, wanted, definition, provider, own))};
         });
-    observer.absorb(entry.evidence);
-    return from_bytes<ResolvedLibrary>(entry.payload);
+    }
+    observer.absorb(entry->evidence);
+    return from_bytes<ResolvedLibrary>(entry->payload);
 }
 
-std::vector<Provider> bundle_providers(Context& context, const std::string& library, const Requirement& requirement,
-                                       const LibraryUser& user, Observer& observer) {
-    const TomlValue* profile = override_of(context, library);
+std::vector<Provider> bundle_providers(const Resolver& resolver, const std::string& library,
+                                       const Requirement& requirement, const LibraryUser& user, Observer& observer) {
+    const TomlValue* profile = override_of(resolver, library);
     std::vector<Provider> providers;
-    for (TomlValue& fields : providers_of(library, find_definition(context, library, observer), profile)) {
+    for (TomlValue& fields :
+         providers_of(resolver.registry, library, find_definition(resolver, library, observer), profile)) {
         if (applies(fields, user.tool, true)) {
             providers.push_back({library, std::move(fields), profile, requirement, user});
         }
@@ -278,15 +287,15 @@ ErrorDetails library_not_found(const LibraryName& wanted, const ResolvedLibrary&
                      result.help.empty() ? "install it, or set library." + wanted.name + ".root" : result.help, where);
 }
 
-Strings known_libraries(Context& context) {
+Strings known_libraries(const Resolver& resolver) {
     Strings names = embedded_names("toolchains/libraries");
-    for (const TomlValue& item : context.workshop.profile.user().items_at("library")) {
+    for (const TomlValue& item : resolver.settings.profile.user().items_at("library")) {
         append_new(names, {item.key});
     }
-    for (const auto& [name, text] : context.workshop.options.libraries) {
+    for (const auto& [name, text] : resolver.registry.libraries()) {
         append_new(names, {name});
     }
-    for (const std::string& file : context.workshop.profile.files()) {
+    for (const std::string& file : resolver.settings.profile.files()) {
         for (const std::string& name : list_folder(parent_of(file) + "/libraries")) {
             append_new(names, name.ends_with(".toml") ? Strings{name.substr(0, name.size() - 5)} : Strings{});
         }

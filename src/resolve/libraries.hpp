@@ -27,24 +27,25 @@ struct ResolvedLibrary {
 struct LibraryUser {
     /// Builds the probes. Null for a device module, which only needs headers.
     const Tool* tool = nullptr;
-    /// The toolkit of the module's CUDA compiler. Empty: the default one.
+    /// The toolkit of the module's device compiler, and its back end. Any other back end has its default toolkit.
     std::string toolkit{};
+    std::string toolkit_backend{};
     std::string version{}; ///< Of that compiler.
     bool takes_environment_flags = true;
 };
 
 /// The first provider whose probe passes. The answer is cached, found or not. Throws only for bad configuration.
-ResolvedLibrary resolve_library(Context& context, const LibraryName& wanted, const Requirement& requirement,
+ResolvedLibrary resolve_library(const Resolver& resolver, const LibraryName& wanted, const Requirement& requirement,
                                 const LibraryUser& user, Observer& observer);
 ErrorDetails library_not_found(const LibraryName& wanted, const ResolvedLibrary& result, const Location& where);
 
 /// The bundled Libraries, and those that the profile or the embedding program declares.
-Strings known_libraries(Context& context);
+Strings known_libraries(const Resolver& resolver);
 
 /// Adds `more` to `usage`. Throws if they define one macro differently; `whose` names the newcomer.
 void merge(Usage& usage, const Usage& more, const std::string& whose);
 /// Adds a Library, and the folders of the headers that it supplies.
-void use_library(Context& context, const ResolvedLibrary& library, const std::string& name, Usage& usage);
+void use_library(const Resolver& resolver, const ResolvedLibrary& library, const std::string& name, Usage& usage);
 
 struct Wanted {
     LibraryName name;
@@ -53,10 +54,10 @@ struct Wanted {
     Requirement requirement{};
 };
 /// Resolves them side by side, and adds them in order. Returns their `exclusive_symbols`.
-std::map<std::string, std::string> use_libraries(Context& context, const std::vector<Wanted>& wanted,
+std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<Wanted>& wanted,
                                                  const LibraryUser& user, Usage& usage, Observer& observer);
 
 /// The settings that every build with `tool` starts from: its target, and the profile's raw flags.
-Settings base_settings(Context& context, const Tool* tool, Observer& observer);
+Settings base_settings(const Resolver& resolver, const Tool* tool, Observer& observer);
 
 } // namespace kbuild

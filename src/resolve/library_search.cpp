@@ -12,7 +12,7 @@ Strings gnu_link_flags(const Usage& usage) {
 
 /// A relative path in a raw flag starts at the module's folder.
 std::string from_module(const std::string& path, Observer& observer) {
-    return is_absolute(path) ? path : path_in(observer.value("module's folder"), path);
+    return is_absolute(path) ? path : path_in(observer.module_folder(), path);
 }
 
 /// The libraries that `usage` and LDFLAGS leave to the linker.
@@ -87,11 +87,11 @@ bool LibrarySearch::may_match(const std::string& folder, const std::string& patt
     return next != known.names.end() && next->starts_with(start);
 }
 
-Strings default_library_folders(Context& context, const Tool& tool, const EnvironmentFlags& environment,
+Strings default_library_folders(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment,
                                 Observer& observer) {
     Strings folders = environment.lib_dirs;
     append(folders, tool.lib_dirs);
-    for (const std::string& folder : context.setting_list("search.system_lib_dirs", observer)) {
+    for (const std::string& folder : resolver.settings.list("search.system_lib_dirs", observer)) {
         folders.push_back(replace_all(folder, "{arch}", tool.arch));
     }
     // GCC has listed these among its own already. Clang searches them last.
@@ -101,7 +101,7 @@ Strings default_library_folders(Context& context, const Tool& tool, const Enviro
     return folders;
 }
 
-void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& environment, Usage& usage,
+void add_run_paths(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment, Usage& usage,
                    Observer& observer) {
     std::vector<LinkedLibrary> libraries = unresolved_libraries(usage, environment);
     if (libraries.empty() || tool.os == "windows") {
@@ -110,10 +110,10 @@ void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& e
     const Usage raw = sort_flags(gnu_link_flags(usage), true);
     Strings given = usage.lib_dirs;
     for (const std::string& folder : raw.lib_dirs) {
-        given.push_back(context.world.locate(folder));
+        given.push_back(resolver.builder.world.locate(folder));
     }
     Strings searched = given;
-    append(searched, default_library_folders(context, tool, environment, observer));
+    append(searched, default_library_folders(resolver, tool, environment, observer));
     append(given, environment.lib_dirs);
     append(given, folders_in_variable("LIBRARY_PATH", observer));
     std::set<std::string> named;
@@ -121,7 +121,7 @@ void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& e
         named.insert(real_path(folder));
     }
     if (!std::ranges::all_of(raw.lib_dirs, is_absolute)) {
-        observer.value("module's folder");
+        observer.module_folder();
     }
 
     LibrarySearch search(tool.os, observer);
@@ -136,7 +136,7 @@ void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& e
             continue;
         }
         const std::string folder = real_path(parent_of(path));
-        if ((by_path || named.contains(folder)) && is_run_path(context, folder, observer)) {
+        if ((by_path || named.contains(folder)) && is_run_path(resolver, folder, observer)) {
             found.push_back(folder);
         }
     }
@@ -148,8 +148,8 @@ void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& e
     }
 }
 
-bool is_run_path(Context& context, const std::string& folder, Observer& observer) {
-    return name_of(real_path(folder)) != "stubs" && !is_system_folder(context, folder, observer);
+bool is_run_path(const Resolver& resolver, const std::string& folder, Observer& observer) {
+    return name_of(real_path(folder)) != "stubs" && !is_system_folder(resolver, folder, observer);
 }
 
 } // namespace kbuild

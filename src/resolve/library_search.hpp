@@ -31,15 +31,15 @@ private:
 };
 
 /// The folders that the linker searches without being told by `usage` itself, in order.
-Strings default_library_folders(Context& context, const Tool& tool, const EnvironmentFlags& environment,
+Strings default_library_folders(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment,
                                 Observer& observer);
 
 /// Adds a run path for each shared library that is left to the linker, and that it will find outside the system's and
 /// the compiler's folders: through a raw flag, LDFLAGS or LIBRARY_PATH.
-void add_run_paths(Context& context, const Tool& tool, const EnvironmentFlags& environment, Usage& usage,
+void add_run_paths(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment, Usage& usage,
                    Observer& observer);
 
 /// Whether the loader may be told of this folder, and needs to be. A stub is for linking only.
-bool is_run_path(Context& context, const std::string& folder, Observer& observer);
+bool is_run_path(const Resolver& resolver, const std::string& folder, Observer& observer);
 
 } // namespace kbuild

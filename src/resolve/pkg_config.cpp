@@ -9,10 +9,10 @@ namespace {
 
 class PkgConfig {
 public:
-    PkgConfig(Context& context, Observer& observer) : context_(context), observer_(observer) {
-        Strings names = context.setting_list("search.pkg_config", observer);
+    PkgConfig(const Resolver& resolver, Observer& observer) : resolver_(resolver), observer_(observer) {
+        Strings names = resolver.settings.list("search.pkg_config", observer);
         for (auto name = names.begin(); name != names.end() && program_.empty(); ++name) {
-            program_ = find_program(context, *name, observer);
+            program_ = find_program(resolver, *name, observer);
         }
         for (const char* name : {"PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"}) {
             environment_[name] = join(folders_in_variable(name, observer), separator_);
@@ -38,8 +38,8 @@ public:
     std::vector<Output> ask(const Strings& questions, const std::string& package) {
         std::vector<Output> answers(questions.size());
         std::vector<Evidence> evidence(questions.size());
-        for_each_index(questions.size(), context_.workshop.jobs(), [&](std::size_t index) {
-            Observer own(context_.world);
+        for_each_index(questions.size(), resolver_.builder.jobs.limit(), [&](std::size_t index) {
+            Observer own(resolver_.builder.world);
             answers[index] = run({questions[index], package}, own);
             evidence[index] = own.evidence();
         });
@@ -51,10 +51,10 @@ public:
 
 private:
     Output run(const Strings& arguments, Observer& observer) const {
-        const Work work = context_.cache.writable().work();
+        const Work work = resolver_.builder.cache.writable().work();
         Step step{{{program_}, work.path(), environment_}};
         append(step.command.argv, arguments);
-        const ObservedRun observed(context_, step, work.path(), 60 * second);
+        const ObservedRun observed(resolver_.builder, step, work.path(), 60 * second);
         observed.record_or_refuse(observer);
         return observed.output();
     }
@@ -62,17 +62,17 @@ private:
     /// The folders that are built into the program.
     std::string usual_path() {
         const auto ask_afresh = [&](Observer& own) {
-            Observer unused(context_.world);
+            Observer unused(resolver_.builder.world);
             own.file(program_);
             return CachedValue{run({"--variable=pc_path", "pkg-config"}, unused).out};
         };
         const CacheEntry entry =
-            context_.cache.remember(Key("pc_path").add(program_).digest(), context_.world, ask_afresh);
+            resolver_.builder.cache.remember(Key("pc_path").add(program_).id(), resolver_.builder.world, ask_afresh);
         observer_.absorb(entry.evidence);
         return entry.payload;
     }
 
-    Context& context_;
+    const Resolver& resolver_;
     Observer& observer_;
     const std::string separator_{host::list_separator()};
     std::string program_;
@@ -81,8 +81,8 @@ private:
 
 } // namespace
 
-std::optional<Place> ask_pkg_config(Context& context, const std::string& package, Observer& observer) {
-    PkgConfig tool(context, observer);
+std::optional<Place> ask_pkg_config(const Resolver& resolver, const std::string& package, Observer& observer) {
+    PkgConfig tool(resolver, observer);
     if (!tool.exists() || !tool.may_know(package)) {
         return std::nullopt;
     }

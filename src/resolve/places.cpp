@@ -9,38 +9,38 @@
 namespace kbuild {
 namespace {
 
-Strings roots_of(Context& context, const Provider& provider, const TomlValue& pattern, Observer& observer) {
-    constexpr std::string_view toolkit_variable = "${cuda_root}";
+Strings roots_of(const Resolver& resolver, const Provider& provider, const TomlValue& pattern, Observer& observer) {
     std::string text = pattern.text;
-    if (text.starts_with(toolkit_variable)) {
-        const std::string toolkit =
-            provider.user.toolkit.empty() ? default_toolkit(context, observer) : provider.user.toolkit;
+    if (const Backend* backend = toolkit_named_in(text, resolver.registry)) {
+        const bool is_modules =
+            provider.user.toolkit_backend == backend->traits().name && !provider.user.toolkit.empty();
+        const std::string toolkit = is_modules ? provider.user.toolkit : default_toolkit(resolver, *backend, observer);
         if (toolkit.empty()) {
             return {};
         }
-        text.replace(0, toolkit_variable.size(), replace_all(toolkit, "$", "$$"));
+        text.replace(0, toolkit_variable(*backend).size(), replace_all(toolkit, "$", "$$"));
     }
-    return expand_folders(context, text.starts_with('$') || text.starts_with('~') ? text : path_in(pattern.base, text),
+    return expand_folders(resolver, text.starts_with('$') || text.starts_with('~') ? text : path_in(pattern.base, text),
                           observer);
 }
 
 /// Raw flags by dialect. A name that is not set stays as it is written, since the loader has its own ${ORIGIN}.
-DialectFlags expanded_flags(Context& context, const TomlValue* table, Observer& observer) {
+DialectFlags expanded_flags(const Resolver& resolver, const TomlValue* table, Observer& observer) {
     DialectFlags flags = dialect_flags(table);
     for (auto& [dialect, words] : flags) {
         for (std::string& word : words) {
-            word = context.workshop.profile.try_expand(word, variables_of(observer)).value_or(word);
+            word = resolver.settings.profile.try_expand(word, variables_of(observer)).value_or(word);
         }
     }
     return flags;
 }
 
 /// The fields that do not depend on the place.
-Usage common_usage(Context& context, const Provider& provider, Observer& observer) {
+Usage common_usage(const Resolver& resolver, const Provider& provider, Observer& observer) {
     const TomlValue& fields = provider.fields;
     Usage usage;
     if (const TomlValue* flags = fields.child("flags"); flags != nullptr && flags->type == TomlValue::Type::string) {
-        const auto words = split_words(context.workshop.profile.expand(*flags, variables_of(observer)));
+        const auto words = split_words(resolver.settings.profile.expand(*flags, variables_of(observer)));
         if (!words) {
             flags->fail("a quote in these flags is not closed", "close it, or put a backslash before it");
         }
@@ -49,19 +49,19 @@ Usage common_usage(Context& context, const Provider& provider, Observer& observe
             for (std::string& folder : *folders) {
                 TomlValue node = *flags;
                 node.text = replace_all(folder, "$", "$$");
-                folder = context.workshop.profile.folder(node, context.variables());
+                folder = resolver.settings.profile.folder(node, resolver.settings.variables());
                 observer.is_folder(folder);
             }
         }
     } else {
-        usage.flags = expanded_flags(context, flags, observer);
+        usage.flags = expanded_flags(resolver, flags, observer);
     }
     Usage own{.defines = defines_of(fields.child("defines")),
               .frameworks = fields.texts_at("frameworks"),
               .undefined_symbols = fields.is_true("undefined_symbols"),
-              .link_flags = expanded_flags(context, fields.child("link_flags"), observer)};
+              .link_flags = expanded_flags(resolver, fields.child("link_flags"), observer)};
     for (const TomlValue& library : fields.items_at("libs")) {
-        const std::string name = context.workshop.profile.expand(library, variables_of(observer));
+        const std::string name = resolver.settings.profile.expand(library, variables_of(observer));
         own.libs.push_back(contains(name, "/") ? path_in(library.base, name) : name);
     }
     merge(usage, own, provider.library);
@@ -69,23 +69,24 @@ Usage common_usage(Context& context, const Provider& provider, Observer& observe
 }
 
 /// A folder that the profile names must exist; one that a Library's file names is only a guess.
-Strings folders_at(Context& context, const Provider& provider, const std::string& key, const std::string& root,
+Strings folders_at(const Resolver& resolver, const Provider& provider, const std::string& key, const std::string& root,
                    Observer& observer) {
     Strings folders;
     if (const TomlValue* given = provider.profile == nullptr ? nullptr : provider.profile->child(key)) {
         for (TomlValue item : given->items) {
             item.base = provider.profile->child("root") != nullptr ? root : item.base;
-            folders.push_back(context.workshop.profile.folder(item, variables_of(observer)));
+            folders.push_back(resolver.settings.profile.folder(item, variables_of(observer)));
             observer.is_folder(folders.back());
         }
         return folders;
     }
-    const Strings usual = key == "lib_dirs" ? context.setting_list("search.lib_dirs", observer) : Strings{"include"};
+    const Strings usual = key == "lib_dirs" ? resolver.settings.list("search.lib_dirs", observer) : Strings{"include"};
     for (const std::string& pattern : provider.fields.child(key) != nullptr ? provider.fields.texts_at(key) : usual) {
         const bool anchored = is_absolute(pattern) || pattern.starts_with('$');
         if (anchored || !root.empty()) {
-            append(folders, expand_folders(context, anchored ? pattern : path_in(replace_all(root, "$", "$$"), pattern),
-                                           observer));
+            append(folders,
+                   expand_folders(resolver, anchored ? pattern : path_in(replace_all(root, "$", "$$"), pattern),
+                                  observer));
         }
     }
     Strings distinct;
@@ -115,12 +116,12 @@ void keep_device_parts(Usage& usage, Observer& observer) {
 }
 
 /// Puts each library's path in place of its name. Returns what is missing.
-std::string locate_libraries(Context& context, const Provider& provider, Place& place, Observer& observer) {
+std::string locate_libraries(const Resolver& resolver, const Provider& provider, Place& place, Observer& observer) {
     const Tool& tool = *provider.user.tool;
     Usage& usage = place.usage;
     Strings all_folders = usage.lib_dirs;
     if (place.searches_system && (provider.profile == nullptr || provider.profile->child("lib_dirs") == nullptr)) {
-        append(all_folders, default_library_folders(context, tool, provider.environment, observer));
+        append(all_folders, default_library_folders(resolver, tool, provider.environment, observer));
         drop_repeats(all_folders);
     }
     std::vector<LinkedLibrary> libraries = linked_libraries(usage);
@@ -133,7 +134,7 @@ std::string locate_libraries(Context& context, const Provider& provider, Place& 
         std::string path;
         if (tool.os == "windows" && !library.archives_only) {
             const std::string name = library.name.substr(library.name.starts_with(':') ? 1 : 0);
-            path = find_windows_library(context, tool, name, folders, usage.runtime_dirs, observer);
+            path = find_windows_library(resolver, tool, name, folders, usage.runtime_dirs, observer);
         } else {
             path = search.find(library, folders);
         }
@@ -167,14 +168,14 @@ std::string missing_header(const Provider& provider, const Strings& folders, Obs
 
 } // namespace
 
-void each_place(Context& context, const Provider& provider, Observer& observer,
+void each_place(const Resolver& resolver, const Provider& provider, Observer& observer,
                 const std::function<bool(Place)>& take) {
     const TomlValue& fields = provider.fields;
-    const Usage common = common_usage(context, provider, observer);
+    const Usage common = common_usage(resolver, provider, observer);
     const auto under = [&](const std::string& root, const std::string& label, bool searches_system) {
         Place place{label, common, searches_system};
-        append(place.usage.system_include_dirs, folders_at(context, provider, "include_dirs", root, observer));
-        append(place.usage.lib_dirs, folders_at(context, provider, "lib_dirs", root, observer));
+        append(place.usage.system_include_dirs, folders_at(resolver, provider, "include_dirs", root, observer));
+        append(place.usage.lib_dirs, folders_at(resolver, provider, "lib_dirs", root, observer));
         return take(std::move(place));
     };
     const auto as_told = [&](std::optional<Place> place) {
@@ -191,7 +192,7 @@ void each_place(Context& context, const Provider& provider, Observer& observer,
     for (const char* key : {"root", "lib_dirs", "include_dirs"}) {
         if (const TomlValue* given = provider.profile == nullptr ? nullptr : provider.profile->child(key)) {
             const std::string root = given->items.empty() && given->key == "root"
-                                         ? context.workshop.profile.folder(*given, variables_of(observer))
+                                         ? resolver.settings.profile.folder(*given, variables_of(observer))
                                          : "";
             observer.is_folder(root.empty() ? "/" : root);
             under(root, (root.empty() ? "as set" : "in " + root) + " (" + given->where.str() + ")", root.empty());
@@ -200,15 +201,15 @@ void each_place(Context& context, const Provider& provider, Observer& observer,
     }
     Strings roots;
     for (const TomlValue& pattern : fields.items_at("roots")) {
-        for (const std::string& root : roots_of(context, provider, pattern, observer)) {
+        for (const std::string& root : roots_of(resolver, provider, pattern, observer)) {
             if (!has(roots, root) && under(roots.emplace_back(root), "in " + root, false)) {
                 return;
             }
         }
     }
     if ((fields.child("pkg_config") != nullptr &&
-         as_told(ask_pkg_config(context, fields.text_at("pkg_config"), observer))) ||
-        (!fields.items_at("ask").empty() && as_told(ask_program(context, fields.texts_at("ask"), observer)))) {
+         as_told(ask_pkg_config(resolver, fields.text_at("pkg_config"), observer))) ||
+        (!fields.items_at("ask").empty() && as_told(ask_program(resolver, fields.texts_at("ask"), observer)))) {
         return;
     }
     // With no roots, a Library's file speaks of folders beside itself.
@@ -220,13 +221,14 @@ void each_place(Context& context, const Provider& provider, Observer& observer,
     }
 }
 
-std::string locate_files(Context& context, const Provider& provider, Place& place, Observer& observer) {
+std::optional<Rejection> locate_files(const Resolver& resolver, const Provider& provider, Place& place,
+                                      Observer& observer) {
     const Tool* tool = provider.user.tool;
     Usage& usage = place.usage;
     if (tool == nullptr) {
         keep_device_parts(usage, observer);
-    } else if (std::string problem = locate_libraries(context, provider, place, observer); !problem.empty()) {
-        return problem;
+    } else if (std::string problem = locate_libraries(resolver, provider, place, observer); !problem.empty()) {
+        return Rejection{.why = problem, .cause = Rejection::Cause::missing_library};
     }
 
     const Strings implicit = tool == nullptr ? Strings{"/usr/local/include", "/usr/include"} : tool->include_dirs;
@@ -236,7 +238,7 @@ std::string locate_files(Context& context, const Provider& provider, Place& plac
         append(header_folders, implicit);
     }
     if (const std::string header = missing_header(provider, header_folders, observer); !header.empty()) {
-        return header + " is missing";
+        return Rejection{.why = header + " is missing", .cause = Rejection::Cause::missing_header};
     }
 
     // A library's own dependencies may lie in any of its folders.
@@ -245,16 +247,16 @@ std::string locate_files(Context& context, const Provider& provider, Place& plac
     }
     drop_repeats(usage.runtime_dirs);
     std::erase_if(usage.runtime_dirs,
-                  [&](const std::string& folder) { return !is_run_path(context, folder, observer); });
+                  [&](const std::string& folder) { return !is_run_path(resolver, folder, observer); });
     if (tool != nullptr) {
-        add_run_paths(context, *tool, provider.environment, usage, observer);
+        add_run_paths(resolver, *tool, provider.environment, usage, observer);
     }
     if (std::ranges::all_of(usage.libs, is_absolute) && usage.link_flags.empty()) {
         usage.lib_dirs.clear();
     }
     drop_implicit_folders(usage.system_include_dirs, implicit);
     drop_repeats(usage.system_include_dirs);
-    return "";
+    return std::nullopt;
 }
 
 } // namespace kbuild

@@ -1,7 +1,6 @@
 #include "resolve/planner.hpp"
 
 #include "resolve/environment.hpp"
-#include "resolve/libraries.hpp"
 #include "resolve/library_search.hpp"
 #include "support/embedded.hpp"
 
@@ -19,8 +18,61 @@ std::vector<const Tool*> host_tools(const Plan& plan) {
     return tools;
 }
 
-bool is_relocatable(const Request& request) {
+/// A device module of several sources needs relocatable code, unless its compiler takes them all at once.
+bool is_relocatable(const Request& request, const Compiler* device_compiler) {
+    if (device_compiler != nullptr && device_compiler->traits().joins_sources) {
+        return false;
+    }
     return request.spec.relocatable_device_code || (request.spec.kind == Kind::device && request.units.size() > 1);
+}
+
+void choose_host_tools(const Resolver& resolver, const Request& request, Plan& plan, Observer& observer) {
+    const Tool* device_tool = plan.device_tool();
+    // One C++ compiler makes all of a module, so where the device compiler needs an older one, that one does.
+    if (device_tool != nullptr && !device_tool->host.empty()) {
+        plan.tools[Language::cxx] = device_tool->host.front();
+    } else if (device_tool != nullptr || request.uses(Language::cxx)) {
+        plan.tools[Language::cxx] = host_tool(resolver, Language::cxx, observer);
+    }
+    if (request.uses(Language::c)) {
+        plan.tools[Language::c] = host_tool(resolver, Language::c, observer);
+    }
+    plan.linker = plan.tools.contains(Language::cxx) ? Language::cxx : Language::c;
+}
+
+void copy_code_settings(const Spec& spec, Settings& settings) {
+    settings.standard = spec.standard;
+    settings.c_standard = spec.c_standard;
+    settings.optimize = spec.optimize;
+    settings.debug = spec.debug;
+    settings.fast_math = spec.fast_math;
+    settings.exact_math = spec.exact_math;
+}
+
+/// Gives the module's own macros, flags and include folders.
+Usage own_usage(Cache& cache, const Request& request, Observer& observer) {
+    const Spec& spec = request.spec;
+    Usage usage{.defines = spec.defines, .flags = spec.flags, .link_flags = spec.link_flags};
+    if (!request.headers.empty()) {
+        usage.include_dirs.push_back(cache.tree(request.headers));
+    }
+    for (const std::string& folder : request.include_dirs) {
+        usage.include_dirs.push_back(folder);
+        observer.is_folder(folder);
+    }
+    if (spec.kind == Kind::shared) {
+        const std::string export_header(*embedded_file("include/kbuild/export.hpp"));
+        usage.system_include_dirs.push_back(cache.tree({{"kbuild/export.hpp", export_header}}));
+    }
+    return usage;
+}
+
+/// Adds a Library that the compiler needs, unless the module already asks for it at least as firmly.
+void add_implied(const std::string& name, bool optional, std::vector<Wanted>& wanted) {
+    const auto covers_it = [&](const Wanted& one) { return one.name.name == name && (optional || !one.optional); };
+    if (!name.empty() && std::ranges::none_of(wanted, covers_it)) {
+        wanted.push_back({.name = {name, {}}, .optional = optional});
+    }
 }
 
 } // namespace
@@ -33,94 +85,79 @@ bool is_of_suite(const Request& request) {
     });
 }
 
-std::vector<Wanted> libraries_of(const Request& request, const Compiler* cuda) {
+std::vector<Wanted> libraries_of(const Request& request, const Compiler* device_compiler) {
+    const Spec& spec = request.spec;
     std::vector<Wanted> wanted;
-    for (const Strings* list : {&request.spec.libraries, &request.spec.optional_libraries}) {
-        for (const std::string& text : *list) {
-            Wanted one{LibraryName::parse(text, request.origin(text)), request.origin(text),
-                       list != &request.spec.libraries};
-            if (const auto required = request.spec.require.find(one.name.name);
-                required != request.spec.require.end()) {
+    const auto add_named = [&](const Strings& names, bool optional) {
+        for (const std::string& text : names) {
+            const Location where = request.origin(text);
+            Wanted one{.name = LibraryName::parse(text, where), .where = where, .optional = optional};
+            if (const auto required = spec.require.find(one.name.name); required != spec.require.end()) {
                 one.requirement = required->second;
             }
             wanted.push_back(std::move(one));
         }
-    }
-    if (cuda == nullptr) {
+    };
+    add_named(spec.libraries, false);
+    add_named(spec.optional_libraries, true);
+    if (device_compiler == nullptr) {
         return wanted;
     }
-    const auto add = [&](const std::string& name, bool optional) {
-        const auto is_it = [&](const Wanted& one) { return one.name.name == name && (optional || !one.optional); };
-        if (!name.empty() && std::ranges::none_of(wanted, is_it)) {
-            wanted.push_back({.name = {name, {}}, .optional = optional});
-        }
-    };
-    if (is_relocatable(request)) {
-        add(cuda->traits().device_runtime_library, true);
+    if (is_relocatable(request, device_compiler)) {
+        add_implied(device_compiler->traits().device_runtime_library, true, wanted);
     }
-    if (request.spec.kind == Kind::shared) {
-        add(cuda->traits().runtime_library, false);
+    if (spec.kind == Kind::shared) {
+        add_implied(device_compiler->traits().runtime_library, false, wanted);
     }
     return wanted;
 }
 
-Planned make_plan(Context& context, const Request& request, const CudaChoice& cuda, Observer& observer) {
-    const Spec& spec = request.spec;
-    Planned planned{{.name = request.name, .kind = spec.kind, .units = request.units, .kernels = spec.kernels}};
-    Plan& plan = planned.plan;
-    if (cuda.tool) {
-        plan.tools[Language::cuda] = *cuda.tool;
+LibraryUser library_user_of(const Request& request, const Plan& plan) {
+    LibraryUser user{.takes_environment_flags = !is_of_suite(request)};
+    if (plan.kind == Kind::shared) {
+        user.tool = &plan.tools.at(plan.linker);
     }
-    if (spec.kind == Kind::shared) {
-        // One C++ compiler makes all of a module, so where nvcc needs an older one, that one does.
-        if (cuda.tool && !cuda.tool->host.empty()) {
-            plan.tools[Language::cxx] = cuda.tool->host.front();
-        } else if (cuda.tool || request.uses(Language::cxx)) {
-            plan.tools[Language::cxx] = host_tool(context, Language::cxx, observer);
+    if (const Tool* device_tool = plan.device_tool(); device_tool != nullptr && !device_tool->root.empty()) {
+        user.toolkit = device_tool->root;
+        user.toolkit_backend = request.device_backend->traits().name;
+        if (plan.kind == Kind::device) {
+            user.version = device_tool->version;
         }
-        if (request.uses(Language::c)) {
-            plan.tools[Language::c] = host_tool(context, Language::c, observer);
-        }
-        plan.linker = plan.tools.contains(Language::cxx) ? Language::cxx : Language::c;
     }
-    const Tool* linker = spec.kind == Kind::shared ? &plan.tools.at(plan.linker) : nullptr;
+    return user;
+}
 
-    Settings& settings = plan.settings = base_settings(context, linker, observer);
-    settings.target.gpus = cuda.targets;
-    settings.standard = spec.standard;
-    settings.c_standard = spec.c_standard;
-    settings.optimize = spec.optimize;
-    settings.debug = spec.debug;
-    settings.fast_math = spec.fast_math;
-    settings.exact_math = spec.exact_math;
-    settings.relocatable_device_code = is_relocatable(request);
-    const bool takes_environment_flags = !is_of_suite(request);
-    if (takes_environment_flags) {
-        settings.usage.environment = environment_flags(context, host_tools(plan), observer);
-    }
-    Usage own{.defines = spec.defines, .flags = spec.flags, .link_flags = spec.link_flags};
-    if (!request.headers.empty()) {
-        own.include_dirs.push_back(context.cache.tree(request.headers));
-    }
-    append(own.include_dirs, request.include_dirs);
-    for (const std::string& folder : request.include_dirs) {
-        observer.is_folder(folder);
+Plan make_plan(const Resolver& resolver, const Request& request, const DeviceChoice& device, Observer& observer) {
+    const Spec& spec = request.spec;
+    Plan plan{.name = request.name, .kind = spec.kind, .units = request.units, .kernels = spec.kernels};
+    const Compiler* device_compiler = nullptr;
+    if (device.tool) {
+        device_compiler = device.tool->compiler;
+        plan.device_language = device.tool->language;
+        plan.tools[device.tool->language] = *device.tool;
     }
     if (spec.kind == Kind::shared) {
-        own.system_include_dirs.push_back(
-            context.cache.tree({{"kbuild/export.hpp", std::string(*embedded_file("include/kbuild/export.hpp"))}}));
+        choose_host_tools(resolver, request, plan, observer);
     }
-    merge(settings.usage, own, request.name);
-    const LibraryUser user{linker, cuda.tool ? cuda.tool->root : "",
-                           cuda.tool && linker == nullptr ? cuda.tool->version : "", takes_environment_flags};
-    planned.exclusive_symbols = use_libraries(context, libraries_of(request, cuda.tool ? cuda.tool->compiler : nullptr),
-                                              user, settings.usage, observer);
-    if (linker != nullptr) {
-        add_run_paths(context, *linker, settings.usage.environment, settings.usage, observer);
+    const LibraryUser user = library_user_of(request, plan);
+
+    plan.settings = base_settings(resolver, user.tool, observer);
+    copy_code_settings(spec, plan.settings);
+    plan.settings.target.gpus = device.targets;
+    plan.settings.relocatable_device_code = is_relocatable(request, device_compiler);
+
+    Usage& usage = plan.settings.usage;
+    if (user.takes_environment_flags) {
+        usage.environment = environment_flags(resolver, host_tools(plan), observer);
     }
-    plan.precompile = context.setting("compiler.precompile", observer).value_or(TomlValue{}).text != "false";
-    plan.launcher = spec.kind == Kind::shared ? find_launcher(context, observer) : Strings{};
-    return planned;
+    merge(usage, own_usage(resolver.builder.cache, request, observer), request.name);
+    plan.exclusive_symbols = use_libraries(resolver, libraries_of(request, device_compiler), user, usage, observer);
+    if (user.tool != nullptr) {
+        add_run_paths(resolver, *user.tool, usage.environment, usage, observer);
+        plan.launcher = find_launcher(resolver, observer);
+    }
+    plan.precompile = resolver.settings.text("compiler.precompile", observer) != "false";
+    return plan;
 }
 
 } // namespace kbuild

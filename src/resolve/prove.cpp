@@ -61,11 +61,11 @@ std::string references_to(const Strings& symbols) {
     return text + "#ifdef __cplusplus\n}\n#endif\n";
 }
 
-Plan probe_plan(Context& context, const Provider& provider, const Usage& usage, bool runs, Observer& observer) {
+Plan probe_plan(const Resolver& resolver, const Provider& provider, const Usage& usage, bool runs, Observer& observer) {
     const Tool& tool = *provider.user.tool;
     const TomlValue& fields = provider.fields;
     Plan plan{.name = provider.library,
-              .settings = base_settings(context, &tool, observer),
+              .settings = base_settings(resolver, &tool, observer),
               .tools = {{tool.language, tool}},
               .linker = tool.language,
               .probing = true};
@@ -84,7 +84,7 @@ Plan probe_plan(Context& context, const Provider& provider, const Usage& usage, 
                       : "";
         source += fields.text_at("probe.source");
         if (tool.os == "windows") {
-            plan.settings.usage.include_dirs.push_back(context.cache.tree({{"dlfcn.h", dlfcn_for(usage)}}));
+            plan.settings.usage.include_dirs.push_back(resolver.builder.cache.tree({{"dlfcn.h", dlfcn_for(usage)}}));
         }
         // An archive gives up only the members that something refers to.
         append_new(symbols, std::ranges::count(usage.libs, ".a", suffix_of) > 0 ? split(symbol, " ") : Strings{});
@@ -110,26 +110,27 @@ bool is_shared_object(const std::string& path) {
 }
 
 /// The worker prints "loaded" once the loader is content, and then whatever the probe prints.
-Output build_and_run(Context& context, const Plan& plan, const Strings& preloaded, const Strings& worker,
+Output build_and_run(const Resolver& resolver, const Plan& plan, const Strings& preloaded, const Strings& worker,
                      Observer& observer) {
-    const BuildOutput built = run_plan(context, plan, observer);
+    const BuildOutput built = run_plan(resolver.builder, plan, observer);
     if (built.failure) {
         throw Error(*built.failure);
     }
     if (worker.empty()) {
         return {.out = "loaded\n"};
     }
-    const Work work = context.cache.writable().work();
+    const Work work = resolver.builder.cache.writable().work();
     Step step{{worker, work.path()}};
     append(step.command.argv, {"probe", built.blob.path});
     append(step.command.argv, preloaded);
     observer.variable("LD_LIBRARY_PATH");
     constexpr Time limit = 120 * second;
     if (worker.front() != worker_program) {
-        return context.run(step, work.path(), limit); // What an emulator opens is not what the probe does.
+        return resolver.builder.processes.run(step, work.path(),
+                                              limit); // What an emulator opens is not what the probe does.
     }
     // A library may ask a driver or a daemon, which no evidence can cover. What was seen of it still counts.
-    const ObservedRun run(context, step, work.path(), limit);
+    const ObservedRun run(resolver.builder, step, work.path(), limit);
     run.record(observer);
     return run.output();
 }
@@ -162,16 +163,16 @@ Proof read_proof(const Output& output, Observer& observer) {
 
 } // namespace
 
-Proof prove(Context& context, const Provider& provider, const Usage& usage, Observer& observer) {
+Proof prove(const Resolver& resolver, const Provider& provider, const Usage& usage, Observer& observer) {
     const Tool& tool = *provider.user.tool;
     const Strings worker =
-        provider.fields.text_at("probe.load") == "false" ? Strings{} : worker_for(context, tool, observer);
+        provider.fields.text_at("probe.load") == "false" ? Strings{} : worker_for(resolver, tool, observer);
     const bool runs = !worker.empty();
     for (const std::string& name : provider.fields.texts_at("probe.variables")) {
         observer.variable(name);
     }
     try {
-        const Plan plan = probe_plan(context, provider, usage, runs, observer);
+        const Plan plan = probe_plan(resolver, provider, usage, runs, observer);
         // Linking against a large library takes several times as long as opening it, so try opening it first.
         const Usage& all = plan.settings.usage;
         if (runs && !all.libs.empty() && std::ranges::all_of(all.libs, is_shared_object) && all.link_flags.empty()) {
@@ -180,10 +181,10 @@ Proof prove(Context& context, const Provider& provider, const Usage& usage, Obse
             light.settings.usage.libs.clear();
             const Strings dependencies_first(all.libs.rbegin(), all.libs.rend());
             Output output;
-            Observer files(context.world);
+            Observer files(resolver.builder.world);
             for_each_index(2, 2, [&](std::size_t task) {
                 if (task == 0) {
-                    output = build_and_run(context, light, dependencies_first, worker, observer);
+                    output = build_and_run(resolver, light, dependencies_first, worker, observer);
                     return;
                 }
                 for (const std::string& library : dependencies_first) {
@@ -199,7 +200,7 @@ Proof prove(Context& context, const Provider& provider, const Usage& usage, Obse
         Strings dlls = tool.os == "windows" ? dlls_of(all) : Strings{};
         std::erase_if(dlls, std::not_fn(is_absolute));
         std::ranges::for_each(dlls, [&](const std::string& dll) { observer.file(dll); });
-        return read_proof(build_and_run(context, plan, {dlls.rbegin(), dlls.rend()}, worker, observer), observer);
+        return read_proof(build_and_run(resolver, plan, {dlls.rbegin(), dlls.rend()}, worker, observer), observer);
     } catch (const Error& error) {
         if (error.fault() != Fault::failure) {
             throw;

@@ -15,8 +15,8 @@ struct Provider {
 };
 
 /// The providers that apply when a bundle is packed, in order.
-std::vector<Provider> bundle_providers(Context& context, const std::string& library, const Requirement& requirement,
-                                       const LibraryUser& user, Observer& observer);
+std::vector<Provider> bundle_providers(const Resolver& resolver, const std::string& library,
+                                       const Requirement& requirement, const LibraryUser& user, Observer& observer);
 
 /// Where to look. Its folders are absolute and its `libs` are still names.
 struct Place {
@@ -28,14 +28,16 @@ struct Place {
 };
 
 /// Calls `take` with each of the provider's places, best first, until it returns true.
-void each_place(Context& context, const Provider& provider, Observer& observer, const std::function<bool(Place)>& take);
+void each_place(const Resolver& resolver, const Provider& provider, Observer& observer,
+                const std::function<bool(Place)>& take);
 /// Finds the headers and the library files, and drops the folders that go without saying. Returns what is missing.
-std::string locate_files(Context& context, const Provider& provider, Place& place, Observer& observer);
+std::optional<Rejection> locate_files(const Resolver& resolver, const Provider& provider, Place& place,
+                                      Observer& observer);
 
 /// Nothing if pkg-config does not know the package.
-std::optional<Place> ask_pkg_config(Context& context, const std::string& package, Observer& observer);
+std::optional<Place> ask_pkg_config(const Resolver& resolver, const std::string& package, Observer& observer);
 /// Runs a Library's `ask` command. Nothing if there is no such program.
-std::optional<Place> ask_program(Context& context, Strings argv, Observer& observer);
+std::optional<Place> ask_program(const Resolver& resolver, Strings argv, Observer& observer);
 
 struct Proof {
     std::string problem{};
@@ -44,6 +46,6 @@ struct Proof {
     bool wants_fallback_headers = false;
 };
 /// Builds the provider's probe with `usage`, and runs it in the worker.
-Proof prove(Context& context, const Provider& provider, const Usage& usage, Observer& observer);
+Proof prove(const Resolver& resolver, const Provider& provider, const Usage& usage, Observer& observer);
 
 } // namespace kbuild

@@ -19,30 +19,30 @@ std::string system_of(const std::string& program) {
 
 bool builds_for_host(const Tool& tool) { return tool.os == host::os() && tool.arch == host::arch(); }
 
-Strings worker_for(Context& context, const Tool& tool, Observer& observer) {
+Strings worker_for(const Resolver& resolver, const Tool& tool, Observer& observer) {
     if (builds_for_host(tool)) {
         return {worker_program};
     }
     const std::string target = tool.arch + " " + tool.os;
     const std::string help = "cross-build kbuild-worker for " + target + ", and name it in target.worker";
-    const std::optional<TomlValue> runner = context.demanded("target.runner", observer);
-    const std::optional<TomlValue> worker = context.demanded("target.worker", observer);
+    const std::optional<TomlValue> runner = resolver.settings.demanded("target.runner", observer);
+    const std::optional<TomlValue> worker = resolver.settings.demanded("target.worker", observer);
     if (!worker) {
         if (runner) {
             runner->fail("target.runner has no worker to run", help);
         }
         return {};
     }
-    const std::string path = context.workshop.profile.path(*worker, variables_of(observer));
+    const std::string path = resolver.settings.profile.path(*worker, variables_of(observer));
     if (!observer.file(path).stamp.exists()) {
         worker->fail("the worker " + path + " does not exist", help);
     }
     if (const std::string system = system_of(path); !system.empty() && system != target) {
         worker->fail("this worker is for " + system + ", but " + tool.label() + " builds for " + target, help);
     }
-    Strings words = runner ? candidate_from(context, *runner, observer).words : Strings{};
+    Strings words = runner ? candidate_from(resolver, *runner, observer).words : Strings{};
     if (runner) {
-        const std::string program = find_program(context, words.front(), observer);
+        const std::string program = find_program(resolver, words.front(), observer);
         if (program.empty()) {
             runner->fail("the runner " + in_quotes(words.front()) + " was not found",
                          "install it, or give its full path");

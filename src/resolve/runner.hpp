@@ -1,7 +1,7 @@
 // Running what was built for another system.
 #pragma once
 
-#include "build/context.hpp"
+#include "resolve/resolver.hpp"
 
 namespace kbuild {
 
@@ -9,6 +9,6 @@ bool builds_for_host(const Tool& tool);
 
 /// The words that start a worker which can load what `tool` builds: this machine's own, or else `target.runner`
 /// and `target.worker`. Empty if there is none. Throws if those settings cannot work.
-Strings worker_for(Context& context, const Tool& tool, Observer& observer);
+Strings worker_for(const Resolver& resolver, const Tool& tool, Observer& observer);
 
 } // namespace kbuild

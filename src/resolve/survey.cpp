@@ -1,5 +1,7 @@
 #include "resolve/survey.hpp"
 
+#include "resolve/toolkit.hpp"
+
 namespace kbuild {
 namespace {
 
@@ -20,13 +22,14 @@ Strings flags_of(const Usage& usage) {
     return words;
 }
 
-bool is_in_toolkit(const TomlValue& fields) {
+bool is_in_toolkit(const TomlValue& fields, const Registry& registry) {
     const Strings roots = fields.texts_at("roots");
-    return !roots.empty() &&
-           std::ranges::all_of(roots, [](const std::string& root) { return root.starts_with("${cuda_root}"); });
+    return !roots.empty() && std::ranges::all_of(roots, [&](const std::string& root) {
+        return toolkit_named_in(root, registry) != nullptr;
+    });
 }
 
-LibraryCopy examine(Context& context, const Provider& provider, Place place, Observer& observer) {
+LibraryCopy examine(const Resolver& resolver, const Provider& provider, Place place, Observer& observer) {
     const TomlValue& fields = provider.fields;
     const Usage given = place.usage;
     LibraryCopy copy{.provider = fields.text_at("name"),
@@ -34,10 +37,10 @@ LibraryCopy examine(Context& context, const Provider& provider, Place place, Obs
                      .version = fields.text_at("version", place.version),
                      .flags = flags_of(given),
                      .needs = fields.texts_at("needs"),
-                     .in_toolkit = is_in_toolkit(fields),
+                     .in_toolkit = is_in_toolkit(fields, resolver.registry),
                      .binds_to_host = given.undefined_symbols};
     copy.asked = !fields.items_at("ask").empty() && place.searches_system && !given.system_include_dirs.empty();
-    copy.complete = locate_files(context, provider, place, observer).empty();
+    copy.complete = !locate_files(resolver, provider, place, observer);
     copy.include_dirs = place.usage.system_include_dirs;
     copy.header_dirs = given.system_include_dirs;
     if (place.searches_system && provider.user.tool != nullptr) {
@@ -55,16 +58,16 @@ LibraryCopy examine(Context& context, const Provider& provider, Place place, Obs
 
 } // namespace
 
-void each_copy(Context& context, const std::vector<Provider>& providers, Observer& observer,
+void each_copy(const Resolver& resolver, const std::vector<Provider>& providers, Observer& observer,
                const std::function<bool(const LibraryCopy&)>& take) {
     bool done = false;
     for (auto provider = providers.begin(); provider != providers.end() && !done; ++provider) {
-        each_place(context, *provider, observer, [&](Place place) {
+        each_place(resolver, *provider, observer, [&](Place place) {
             if (!place.problem.empty()) {
                 return false;
             }
             const bool has_version = !place.version.empty();
-            const LibraryCopy copy = examine(context, *provider, std::move(place), observer);
+            const LibraryCopy copy = examine(resolver, *provider, std::move(place), observer);
             done = (copy.complete || copy.asked || has_version) && take(copy);
             return done;
         });

@@ -27,7 +27,7 @@ struct LibraryCopy {
 
 /// Calls `take` with each copy, in the order in which `resolve_library` would try them, until it returns true.
 /// An incomplete copy is offered only if pkg-config or an `ask` command told of it.
-void each_copy(Context& context, const std::vector<Provider>& providers, Observer& observer,
+void each_copy(const Resolver& resolver, const std::vector<Provider>& providers, Observer& observer,
                const std::function<bool(const LibraryCopy&)>& take);
 
 } // namespace kbuild

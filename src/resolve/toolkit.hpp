@@ -1,31 +1,32 @@
-// Choosing a CUDA toolkit, and the compilers in it.
+// Finding a back end's toolkits: the folders that hold its compilers and libraries.
 #pragma once
 
 #include "resolve/tools.hpp"
 
 namespace kbuild {
 
-/// The GPUs that a build is for.
-struct GpuNeeds {
-    std::vector<GpuTarget> targets{};
-    bool detected = false; ///< They are the devices', so the nearest that a compiler offers will do.
-    std::string driver{};  ///< The CUDA version of the driver that must run the result, if one must.
+struct Toolkit {
+    std::string root;
+    Strings compiler{}; ///< The one that a setting names, with its arguments.
+    Location origin{};  ///< Where it was asked for. Empty if it was merely found.
 };
 
-struct CudaChoice : ToolChoice {
-    std::vector<GpuTarget> targets{};
-};
+/// Calls `take` with each toolkit, best first, until it returns true. One that was asked for is the only one.
+void each_toolkit(const Resolver& resolver, const Backend& backend, Observer& observer,
+                  const std::function<bool(const Toolkit&)>& take);
 
-/// The first toolkit whose `family` compiler works, has a host compiler if it needs one, and serves the GPUs.
-CudaChoice choose_cuda(Context& context, const Compiler& family, const GpuNeeds& needs, Observer& observer);
+/// Gives the path of the family's program under a toolkit's root. It is empty if there is none.
+std::string program_in_toolkit(const std::string& root, const Compiler& family, Observer& observer);
 
-/// The families to try for a module, in order.
-std::vector<const Compiler*> cuda_families(Context& context, Kind kind, Observer& observer);
+/// Gives the toolkit that Libraries come from when no source has chosen one. It is empty if there is none.
+std::string default_toolkit(const Resolver& resolver, const Backend& backend, Observer& observer);
 
-/// The toolkit that Libraries come from when no CUDA source has chosen one. Empty if there is none.
-std::string default_toolkit(Context& context, Observer& observer);
+/// A Library's root may start with `${NAME_root}`, which stands for the toolkit of the back end NAME.
+std::string toolkit_variable(const Backend& backend);
+/// Gives the back end whose variable starts `root`, or null.
+const Backend* toolkit_named_in(const std::string& root, const Registry& registry);
 
-ErrorDetails no_cuda_compiler(Context& context, const std::vector<Rejection>& tried, const Location& origin,
-                              Observer& observer);
+/// Gives the compilers of a back end's language, in the order in which they are tried.
+std::vector<const Compiler*> families_of(const Backend& backend, const Registry& registry);
 
 } // namespace kbuild

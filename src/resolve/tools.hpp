@@ -2,16 +2,20 @@
 #pragma once
 
 #include "build/plan.hpp"
+#include "resolve/resolver.hpp"
 
 namespace kbuild {
 
 /// A candidate that was tried and cannot be used.
 struct Rejection {
+    enum class Cause : std::uint8_t { other, missing_library, missing_header };
+
     std::string what{};
     std::string why{};
     std::string help{};
+    Cause cause = Cause::other;
 
-    template <class Archive> void serialize(Archive& archive) { archive(what, why, help); }
+    template <class Archive> void serialize(Archive& archive) { archive(what, why, help, cause); }
 };
 
 /// Lists what was tried. The help is `help`, unless a rejection has better.
@@ -37,31 +41,31 @@ struct ToolChoice {
     Location origin{};
 };
 
-/// The embedding program's Compilers, then the bundled ones.
-std::vector<const Compiler*> compilers_of(const Context& context);
-
 /// The first executable of that name on PATH, passing over ccache and its like. Empty if there is none.
-std::string find_program(Context& context, const std::string& name, Observer& observer);
+std::string find_program(const Resolver& resolver, const std::string& name, Observer& observer);
+/// Says why `find_program` gave nothing.
+Rejection missing_program(const std::string& name);
 /// A compiler that a setting names, without any launcher before it.
-Candidate candidate_from(Context& context, const TomlValue& setting, Observer& observer);
+Candidate candidate_from(const Resolver& resolver, const TomlValue& setting, Observer& observer);
 /// The words of `compiler.launcher`, if it is set. Throws if it cannot be used.
-Strings find_launcher(Context& context, Observer& observer);
+Strings find_launcher(const Resolver& resolver, Observer& observer);
 /// Probes `seed`, of which the program, language and perhaps the root and host are given. The answer is cached.
-Identified identify(Context& context, const Tool& seed, Observer& observer);
-Identified identify(Context& context, const Candidate& candidate, Language language, Observer& observer);
+Identified identify(const Resolver& resolver, const Tool& seed, Observer& observer);
+Identified identify(const Resolver& resolver, const Candidate& candidate, Language language, Observer& observer);
 
 /// Calls `take` with each C or C++ compiler that can be found, best first, until it returns true.
-void each_host_candidate(Context& context, Language language, Observer& observer,
+void each_host_candidate(const Resolver& resolver, Language language, Observer& observer,
                          const std::function<bool(const Candidate&)>& take);
 /// The one that the settings name, or else the first that works.
-ToolChoice choose_host(Context& context, Language language, Observer& observer);
-ErrorDetails no_host_compiler(Context& context, Language language, const ToolChoice& choice, Observer& observer);
+ToolChoice choose_host(const Resolver& resolver, Language language, Observer& observer);
+ErrorDetails no_host_compiler(const Resolver& resolver, Language language, const ToolChoice& choice,
+                              Observer& observer);
 /// The chosen one, or that Error.
-Tool host_tool(Context& context, Language language, Observer& observer);
+Tool host_tool(const Resolver& resolver, Language language, Observer& observer);
 
 /// Whether the loader finds what is in this folder unaided.
-bool is_system_folder(Context& context, const std::string& folder, Observer& observer);
+bool is_system_folder(const Resolver& resolver, const std::string& folder, Observer& observer);
 /// Each folder that a pattern of the search lists stands for.
-Strings expand_folders(Context& context, const std::string& pattern, Observer& observer);
+Strings expand_folders(const Resolver& resolver, const std::string& pattern, Observer& observer);
 
 } // namespace kbuild

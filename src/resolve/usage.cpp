@@ -37,20 +37,20 @@ void merge(Usage& usage, const Usage& more, const std::string& whose) {
     merge_environment(usage.environment, more.environment);
 }
 
-void use_library(Context& context, const ResolvedLibrary& library, const std::string& name, Usage& usage) {
+void use_library(const Resolver& resolver, const ResolvedLibrary& library, const std::string& name, Usage& usage) {
     for (const auto& [owner, headers] : library.headers) {
-        append_new(usage.system_include_dirs, {context.cache.tree(headers)});
+        append_new(usage.system_include_dirs, {resolver.builder.cache.tree(headers)});
     }
     merge(usage, library.usage, name);
 }
 
-std::map<std::string, std::string> use_libraries(Context& context, const std::vector<Wanted>& wanted,
+std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<Wanted>& wanted,
                                                  const LibraryUser& user, Usage& usage, Observer& observer) {
     std::vector<ResolvedLibrary> resolved(wanted.size());
     std::vector<Evidence> evidence(wanted.size());
-    for_each_index(wanted.size(), wanted.size() > 1 ? context.workshop.jobs() + 1 : 1, [&](std::size_t index) {
-        Observer own(context.world);
-        resolved[index] = resolve_library(context, wanted[index].name, wanted[index].requirement, user, own);
+    for_each_index(wanted.size(), wanted.size() > 1 ? resolver.builder.jobs.limit() + 1 : 1, [&](std::size_t index) {
+        Observer own(resolver.builder.world);
+        resolved[index] = resolve_library(resolver, wanted[index].name, wanted[index].requirement, user, own);
         evidence[index] = own.evidence();
     });
     // One Library may bring another unasked, as MKL brings an OpenMP runtime, so all the bundled ones are watched.
@@ -70,7 +70,7 @@ std::map<std::string, std::string> use_libraries(Context& context, const std::ve
         if (!resolved[index].found) {
             continue;
         }
-        use_library(context, resolved[index], one.name.name, usage);
+        use_library(resolver, resolved[index], one.name.name, usage);
         exclusive_symbols.merge(resolved[index].exclusive_symbols);
         if (one.optional) {
             std::string macro = "KBUILD_HAVE_" + upper(one.name.name);
@@ -81,19 +81,19 @@ std::map<std::string, std::string> use_libraries(Context& context, const std::ve
     return exclusive_symbols;
 }
 
-Settings base_settings(Context& context, const Tool* tool, Observer& observer) {
+Settings base_settings(const Resolver& resolver, const Tool* tool, Observer& observer) {
     Settings settings;
     settings.target = tool == nullptr ? Target{host::os(), host::arch()} : Target{tool->os, tool->arch, tool->cpu};
     if (settings.target.cpu == "native") {
         settings.target.missing_features = host::processor().missing_features;
     }
-    settings.static_crt = context.setting("compiler.crt", observer).value_or(TomlValue{}).text == "static";
+    settings.static_crt = resolver.settings.get("compiler.crt", observer).value_or(TomlValue{}).text == "static";
     for (const auto& [key, flags] :
          {std::pair("flags", &settings.usage.flags), std::pair("link_flags", &settings.usage.link_flags)}) {
-        const TomlValue table = context.demanded(key, observer).value_or(TomlValue{});
+        const TomlValue table = resolver.settings.demanded(key, observer).value_or(TomlValue{});
         for (const TomlValue& dialect : table.items) {
             for (const TomlValue& flag : dialect.items) {
-                (*flags)[dialect.key].push_back(context.workshop.profile.expand(flag, variables_of(observer)));
+                (*flags)[dialect.key].push_back(resolver.settings.profile.expand(flag, variables_of(observer)));
             }
         }
     }

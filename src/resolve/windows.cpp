@@ -34,10 +34,10 @@ Strings dll_folders_for(const std::string& folder) {
                                           : Strings{folder, path_in(above, "bin")};
 }
 
-std::string import_library(Context& context, const Tool& tool, const std::string& dll, Observer& observer) {
+std::string import_library(const Resolver& resolver, const Tool& tool, const std::string& dll, Observer& observer) {
     const Key key = Key("import library").add(tool.identity).add(name_of(dll)).add(observer.file(dll).digest);
-    const CacheEntry entry = context.cache.remember(key.digest(), context.world, [&](Observer&) {
-        const StepRun run(context, tool, [&](const std::string& work) {
+    const CacheEntry entry = resolver.builder.cache.remember(key.id(), resolver.builder.world, [&](Observer&) {
+        const StepRun run(resolver.builder, tool, [&](const std::string& work) {
             const std::string definition = work + "/import.def";
             Step step = tool.compiler->link(tool, {.target = {tool.os, tool.arch}},
                                             {.objects = {definition}, .folder = work, .work = work});
@@ -47,7 +47,7 @@ std::string import_library(Context& context, const Tool& tool, const std::string
         if (!run.succeeded()) {
             throw Error(run.failure("making an import library for " + dll, true));
         }
-        return CachedValue{"", context.cache.publish(run.step.output)};
+        return CachedValue{"", resolver.builder.cache.publish(run.step.output)};
     });
     observer.is_file(entry.blob.path); // If it is evicted, the Library is looked for again.
     return entry.blob.path;
@@ -55,24 +55,24 @@ std::string import_library(Context& context, const Tool& tool, const std::string
 
 } // namespace
 
-Strings visual_studio_compilers(Context& context, Observer& observer) {
+Strings visual_studio_compilers(const Resolver& resolver, Observer& observer) {
     const bool arm = host::arch() == "aarch64";
     Strings compilers;
-    for (const std::string& vswhere : context.setting_list("search.vswhere", observer)) {
+    for (const std::string& vswhere : resolver.settings.list("search.vswhere", observer)) {
         if (!observer.file(vswhere).stamp.exists()) {
             continue;
         }
         // The installer keeps a folder here for each Visual Studio, so the answer holds while this listing does.
-        for (const std::string& instances : context.setting_list("search.vswhere_instances", observer)) {
+        for (const std::string& instances : resolver.settings.list("search.vswhere_instances", observer)) {
             observer.glob(instances + "/*/state.json");
         }
-        const Work work = context.cache.writable().work();
+        const Work work = resolver.builder.cache.writable().work();
         const std::string component = "Microsoft.VisualStudio.Component.VC.Tools.";
-        const Output output =
-            context.run(Step{{{vswhere, "-products", "*", "-prerelease", "-requires",
-                               component + (arm ? "ARM64" : "x86.x64"), "-property", "installationPath", "-utf8"},
-                              work.path()}},
-                        work.path(), 60 * second);
+        const Output output = resolver.builder.processes.run(
+            Step{{{vswhere, "-products", "*", "-prerelease", "-requires", component + (arm ? "ARM64" : "x86.x64"),
+                   "-property", "installationPath", "-utf8"},
+                  work.path()}},
+            work.path(), 60 * second);
         if (!output.succeeded()) {
             observer.unrepeatable(vswhere + " failed");
             continue;
@@ -88,8 +88,8 @@ Strings visual_studio_compilers(Context& context, Observer& observer) {
     return compilers;
 }
 
-std::string find_windows_library(Context& context, const Tool& tool, const std::string& name, const Strings& folders,
-                                 Strings& runtime_dirs, Observer& observer) {
+std::string find_windows_library(const Resolver& resolver, const Tool& tool, const std::string& name,
+                                 const Strings& folders, Strings& runtime_dirs, Observer& observer) {
     const std::string stem = "lib" + name;
     const bool whole = is_absolute(name) || has(Strings{".LIB", ".A", ".DLL"}, upper(suffix_of(name)));
     // The ".a" of a folder of Linux libraries must not win over a DLL, so it comes last.
@@ -118,7 +118,7 @@ std::string find_windows_library(Context& context, const Tool& tool, const std::
     const bool needs_import = is_dll(path) && tool.compiler->traits().dialect == "msvc";
     // A DLL for another processor, or a damaged one, is left for the probe's link to refuse by name.
     return needs_import && pe::arch_of(read_start(path, 4096)) == tool.arch
-               ? import_library(context, tool, path, observer)
+               ? import_library(resolver, tool, path, observer)
                : path;
 }
 

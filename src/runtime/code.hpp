@@ -1,30 +1,19 @@
 // Loaded code, shared by the Modules, Functions and Kernels made from it.
 #pragma once
 
-#include "backends/cuda/driver.hpp"
-
-#include <kbuild/compiler.hpp>
+#include <kbuild/backend.hpp>
 
 namespace kbuild {
 
 class Module::Code {
 public:
-    /// A shared module.
-    explicit Code(const Artifact& artifact);
-    /// A device module. The driver loads it into each context as that first uses it.
-    Code(const Artifact& artifact, std::shared_ptr<const Driver> its_driver, std::vector<KernelEntry> its_kernels);
-    Code(const Code&) = delete;
-    Code& operator=(const Code&) = delete;
-    ~Code();
-
-    std::optional<DynamicLibrary> library;
-
-    std::shared_ptr<const Driver> driver;
+    std::shared_ptr<const LoadedCode> loaded;
     std::vector<KernelEntry> kernels;
-    void* image = nullptr; ///< A CUlibrary.
-
-private:
-    int (*unload_)(void*) = nullptr;
 };
+
+inline std::shared_ptr<const Module::Code> load_code(const Backend& backend, const Artifact& artifact,
+                                                     std::vector<KernelEntry> kernels) {
+    return std::make_shared<const Module::Code>(Module::Code{backend.load(artifact), std::move(kernels)});
+}
 
 } // namespace kbuild

@@ -1,8 +1,6 @@
-#include "platform/files.hpp"
-#include "platform/unloading.hpp"
+// Finding the functions of a shared module, and checking their signatures.
 #include "runtime/code.hpp"
-
-#include "toolchains/toolchains.hpp"
+#include "support/text.hpp"
 
 namespace kbuild {
 namespace {
@@ -26,50 +24,18 @@ bool same_signature(std::string_view left, std::string_view right) {
 using Record = void*(kbuild_signature::Text*);
 
 Record* record_of(const Module::Code& code, const std::string& name) {
-    return code.library ? code.library->function<Record>("kbuild_export_" + name) : nullptr;
+    return reinterpret_cast<Record*>(code.loaded->symbol("kbuild_export_" + name));
 }
 
 } // namespace
 
-Module::Code::Code(const Artifact& artifact) : library(std::in_place, artifact.path.string()) {
-    if (!*library) {
-        std::string error = replace_all(library->error(), artifact.path.string() + ": ", "");
-        if (const std::size_t at = error.find("undefined symbol: "); at != std::string::npos) {
-            error = error.substr(0, at + 18) + demangle(error.substr(at + 18));
-        }
-        throw Error(Fault::failure, "module " + in_quotes(artifact.name) + " cannot be loaded: " + error,
-                    help_for_loading(error));
-    }
-}
-
-Module::Code::Code(const Artifact& artifact, std::shared_ptr<const Driver> its_driver,
-                   std::vector<KernelEntry> its_kernels)
-    : driver(std::move(its_driver)), kernels(std::move(its_kernels)) {
-    const std::string bytes = read_file(artifact.path.string());
-    void* none = nullptr;
-    if (const int status = driver->attempt("cuLibraryLoadData", &image, bytes.c_str(), none, none, 0U, none, none, 0U);
-        status != 0) {
-        driver->fail("loading module " + in_quotes(artifact.name), status);
-    }
-    unload_ = reinterpret_cast<int (*)(void*)>(driver->address("cuLibraryUnload"));
-}
-
-Module::Code::~Code() {
-    if (library) {
-        keep_what_may_be_in_use(*library);
-    }
-    if (unload_ != nullptr) {
-        unload_(image);
-    }
-}
-
 void* Module::symbol(const std::string& name) const {
-    if (!code_->library) {
+    if (artifact_.kind == Kind::device) {
         throw Error(Fault::usage,
                     "module " + in_quotes(artifact_.name) + " is a device module, and has no host functions",
                     "use kernel()");
     }
-    if (void* address = code_->library->symbol(name)) {
+    if (void* address = code_->loaded->symbol(name)) {
         return address;
     }
     kbuild_signature::Text text{};

@@ -9,10 +9,10 @@ namespace kbuild {
 namespace {
 
 /// What the Library's `host_libraries` command prints: a path on each line. A command that fails tells nothing.
-Strings host_libraries(Context& context, const Wanted& library, const Tool& tool) {
+Strings host_libraries(const Resolver& resolver, const Wanted& library, const Tool& tool) {
     // The answer changes no byte of the module, so it is not evidence.
-    Observer unused(context.world);
-    const std::vector<Provider> providers = bundle_providers(context, library.name.name, {}, {&tool}, unused);
+    Observer unused(resolver.builder.world);
+    const std::vector<Provider> providers = bundle_providers(resolver, library.name.name, {}, {&tool}, unused);
     if (providers.empty()) {
         return {};
     }
@@ -20,12 +20,12 @@ Strings host_libraries(Context& context, const Wanted& library, const Tool& tool
     if (argv.empty()) {
         return {};
     }
-    argv.front() = find_program(context, argv.front(), unused);
+    argv.front() = find_program(resolver, argv.front(), unused);
     if (argv.front().empty()) {
         return {};
     }
-    const Work work = context.cache.writable().work();
-    const Output output = context.run({{argv, work.path()}}, work.path(), 60 * second);
+    const Work work = resolver.builder.cache.writable().work();
+    const Output output = resolver.builder.processes.run({{argv, work.path()}}, work.path(), 60 * second);
     if (!output.succeeded()) {
         return {};
     }
@@ -40,14 +40,15 @@ bool run_path_holds(const Plan& plan, const std::string& name) {
 
 } // namespace
 
-std::string check_host_runtime(Context& context, const Request& request, const Plan& plan, const std::string& file) {
+std::string check_host_runtime(const Resolver& resolver, const Request& request, const Plan& plan,
+                               const std::string& file) {
     if (plan.kind != Kind::shared || plan.linker != Language::cxx) {
         return "";
     }
     const Tool& tool = plan.tools.at(plan.linker);
     std::string warnings;
     for (const Wanted& library : libraries_of(request, nullptr)) {
-        for (const std::string& path : host_libraries(context, library, tool)) {
+        for (const std::string& path : host_libraries(resolver, library, tool)) {
             const Strings missing = missing_versions(read_file(file), name_of(path), try_read(path).value_or(""));
             if (missing.empty()) {
                 continue;
@@ -64,11 +65,11 @@ std::string check_host_runtime(Context& context, const Request& request, const P
     return warnings;
 }
 
-void note_replaced_libraries(const Workshop& workshop, const Plan& plan) {
+void note_replaced_libraries(const Events& events, const Plan& plan) {
     for (const LinkedLibrary& library : linked_libraries(plan.settings.usage)) {
         if (is_absolute(library.name) && holds_replaced_image(library.name)) {
-            workshop.tell(Event::Type::note, library.name + " has changed since this process loaded it, so module " +
-                                                 in_quotes(plan.name) + " gets the old one until the process restarts");
+            events.note(library.name + " has changed since this process loaded it, so module " + in_quotes(plan.name) +
+                        " gets the old one until the process restarts");
         }
     }
 }

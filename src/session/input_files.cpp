@@ -2,8 +2,8 @@
 
 namespace kbuild {
 
-Strings named_files(const Workshop& workshop, const Spec& spec) {
-    Strings paths = workshop.profile.files();
+Strings named_files(const Profile& profile, const Spec& spec) {
+    Strings paths = profile.files();
     const auto add = [&](const Source& source) {
         if (!source.content) {
             paths.push_back((spec.folder / source.name).string());

@@ -1,12 +1,14 @@
 // The files that went into a module, which no output may replace.
 #pragma once
 
+#include "cache/evidence.hpp"
+#include "config/profile.hpp"
 #include "model/request.hpp"
 
 namespace kbuild {
 
 /// Gives the profile, and the files that the Spec names.
-Strings named_files(const Workshop& workshop, const Spec& spec);
+Strings named_files(const Profile& profile, const Spec& spec);
 /// Gives the files whose content a build used.
 Strings files_read(const Request& request, const Evidence& evidence);
 

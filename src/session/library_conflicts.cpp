@@ -1,5 +1,8 @@
 #include "session/library_conflicts.hpp"
 
+#include "platform/dynamic_library.hpp"
+#include "support/text.hpp"
+
 namespace kbuild {
 namespace {
 
@@ -11,18 +14,16 @@ bool is_still_loaded(const std::string& symbol, const void* address) {
 
 } // namespace
 
-void LibraryConflicts::report(const Workshop& workshop, const std::string& module,
-                              const std::map<std::string, std::string>& symbols,
-                              const std::shared_ptr<const Module::Code>& code) {
+void LibraryConflicts::report(const Events& events, const std::string& module,
+                              const std::map<std::string, std::string>& symbols, const LoadedCode& code) {
     for (const auto& [library, symbol] : symbols) {
-        const void* own = code->library->symbol(symbol);
+        const void* own = code.symbol(symbol);
         if (own == nullptr) {
             continue;
         }
-        const auto tell = [&, &name = library](const std::string& who, const void* rival, const std::string& effect) {
-            workshop.tell(Event::Type::note, "module " + in_quotes(module) + " was built for the " + name + " in " +
-                                                 library_of(own) + ", but " + who + " brought " + library_of(rival) +
-                                                 effect);
+        const auto tell = [&, &name = library](const std::string& who, const void* other, const std::string& effect) {
+            events.note("module " + in_quotes(module) + " was built for the " + name + " in " + library_of(own) +
+                        ", but " + who + " brought " + library_of(other) + effect);
         };
         if (const void* global = global_symbol(symbol); global != nullptr && global != own) {
             tell("this program", global, ", which will answer its calls");

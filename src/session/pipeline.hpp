@@ -1,11 +1,18 @@
-// What packing shares with an ordinary build. The pipeline's entry points are in session/state.hpp.
+// From a Spec to a file in the cache, and to loaded code.
 #pragma once
 
-#include "build/context.hpp"
+#include "cache/tier.hpp"
+#include "model/goal.hpp"
+#include "session/state.hpp"
 
 namespace kbuild {
 
-/// Keeps the cache within its limit after a build that failed. The log that the error names stays.
-void trim_after_failure(Context& context, const Error& error);
+BuiltModule build_module(SessionState& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel = {});
+Module load_module(SessionState& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel = {});
+
+/// Builds the module, and calls `use`, which reads its file. If the file has gone by then, or is a bundle's that cannot
+/// be loaded, it tries again.
+void use_module(SessionState& state, const Spec& spec, const BuildGoal& goal, const Cancel& cancel,
+                const std::function<void(BuiltModule&)>& use);
 
 } // namespace kbuild

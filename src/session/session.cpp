@@ -1,76 +1,87 @@
 #include "config/module_file.hpp"
 #include "platform/output_file.hpp"
-#include "resolve/libraries.hpp"
 #include "resolve/planner.hpp"
 #include "session/input_files.hpp"
-#include "session/state.hpp"
+#include "session/pipeline.hpp"
+#include "session/request_scope.hpp"
 
 namespace kbuild {
 namespace {
 
-template <class Work> auto in_background(const std::shared_ptr<Session::State>& state, Spec spec, const Work& work) {
+bool has_relative_path(const Spec& spec) {
+    const auto is_relative_file = [](const Source& source) { return !source.content && !is_absolute(source.name); };
+    return std::ranges::any_of(spec.sources, is_relative_file) ||
+           std::ranges::any_of(spec.include_dirs, &std::filesystem::path::is_relative);
+}
+
+/// Calls `work(state, spec)` on another thread.
+template <class Work> auto in_background(const std::shared_ptr<SessionState>& state, Spec spec, const Work& work) {
     // The caller may have moved on to another folder by the time that this runs.
-    const bool relative =
-        std::ranges::any_of(spec.sources, [](const Source& one) { return !one.content && !is_absolute(one.name); }) ||
-        std::ranges::any_of(spec.include_dirs, &std::filesystem::path::is_relative);
-    if (!spec.folder.empty() || relative) {
+    if (!spec.folder.empty() || has_relative_path(spec)) {
         spec.folder = absolute_path(spec.folder.string());
     }
-    auto task = std::make_shared<std::packaged_task<decltype(work(*state, spec))()>>(
+    using Value = decltype(work(*state, spec));
+    // The task lets go of the state as it ends, since the future may outlive the Session.
+    auto task = std::make_shared<std::packaged_task<Value()>>(
         [held = state, spec = std::move(spec), work]() mutable { return work(*std::exchange(held, nullptr), spec); });
-    auto future = task->get_future();
-    // More threads than jobs, since one that waits for a lock or reads the cache runs no compiler.
-    state->background->post(2 * state->workshop.jobs(), [task] { (*task)(); });
+    std::future<Value> future = task->get_future();
+    // There are more threads than jobs, since one that waits for a lock or reads the cache runs no compiler.
+    state->background->post(2 * state->jobs.limit(), [task] { (*task)(); });
     return future;
+}
+
+/// Gives the device that `load` would choose on this thread. Any fault is left for the load itself to report.
+std::optional<Device> device_of_this_thread(const SessionState& state, const Spec& spec) try {
+    if (spec.kind != Kind::device) {
+        return std::nullopt;
+    }
+    const Request request(spec, state.registry);
+    const SettingsReader settings(state.profile, state.variables);
+    return DeviceSelection(state.registry, settings, spec.kind, {}).chosen(*request.device_backend);
+} catch (const Error&) {
+    return std::nullopt;
+}
+
+/// Gives the first compiler that can spell a whole module's flags in this dialect.
+const Compiler& speller_of(const std::string& dialect, const Registry& registry) {
+    Strings dialects;
+    for (const Compiler* compiler : registry.compilers()) {
+        const Traits& traits = compiler->traits();
+        if (traits.device_only) {
+            continue;
+        }
+        if (traits.dialect == dialect) {
+            return *compiler;
+        }
+        append_new(dialects, {traits.dialect});
+    }
+    throw Error(Fault::usage, in_quotes(dialect) + " is not a dialect", suggest(dialect, dialects));
+}
+
+/// Gives the folders that a [library.NAME] table names.
+std::vector<TomlValue> folders_of_library(const TomlValue& library) {
+    if (const TomlValue* root = library.child("root")) {
+        return {*root};
+    }
+    std::vector<TomlValue> folders;
+    for (const char* key : {"include_dirs", "lib_dirs"}) {
+        std::ranges::copy(library.items_at(key), std::back_inserter(folders));
+    }
+    return folders;
 }
 
 } // namespace
 
-std::shared_ptr<const Driver> Session::State::driver() {
-    std::call_once(driver_opened_, [&] { driver_ = std::make_shared<const Driver>(); });
-    return driver_;
-}
-
-std::shared_ptr<const Module::Code> Session::State::code_of(const Artifact& artifact,
-                                                            const std::vector<KernelEntry>& kernels) {
-    if (artifact.kind == Kind::shared) {
-        return std::make_shared<const Module::Code>(artifact); // The loader counts its own references.
-    }
-    const std::shared_ptr<const Driver> opened = driver();
-    const std::lock_guard guard(loading_);
-    std::shared_ptr<const Module::Code> code = loaded_[artifact.path.string()].lock();
-    if (!code) {
-        std::erase_if(loaded_, [](const auto& entry) { return entry.second.expired(); });
-        loaded_[artifact.path.string()] = code = std::make_shared<const Module::Code>(artifact, opened, kernels);
-    }
-    return code;
-}
-
 Session::Session(Options options) : state_(std::make_shared<State>(std::move(options))) {}
 
-Options options_like(const Session& session) {
-    Options options = session.state()->workshop.options;
-    options.profile = session.state()->workshop.profile.choice();
-    options.on_event = [session](const Event& event) { session.state()->workshop.tell(event.type, event.text); };
-    if (options.on_module) {
-        options.on_module = [session](const Spec& spec) { session.state()->workshop.tell(spec); };
-    }
-    return options;
-}
-
-Session with_settings(const Session& session, const Strings& settings) {
-    Options options = options_like(session);
-    append(options.settings, settings);
-    return settings.empty() ? session : Session(std::move(options));
-}
-
 Spec Session::read_spec(const std::string& input) const {
-    return read_module(input, [&] {
-        Context context(state_->workshop, {}, "/");
-        Observer observer(context.world);
-        const std::optional<Tool> tool = choose_host(context, Language::cxx, observer).tool;
+    const auto target_os = [&] {
+        const RequestScope scope(*state_);
+        Observer observer(scope.world);
+        const std::optional<Tool> tool = choose_host(scope.resolver, Language::cxx, observer).tool;
         return tool ? tool->os : host::os();
-    });
+    };
+    return read_module(input, state_->registry.dialects(), target_os);
 }
 
 Artifact Session::build(const Spec& spec, const Cancel& cancel) const {
@@ -78,23 +89,25 @@ Artifact Session::build(const Spec& spec, const Cancel& cancel) const {
 }
 
 Artifact Session::build_to(const Spec& spec, const std::filesystem::path& file, const Cancel& cancel) const {
-    const OutputFile output(file.string(), OutputKind::module, named_files(state_->workshop, spec));
-    Artifact artifact;
+    const OutputFile output(file.string(), OutputKind::module, named_files(state_->profile, spec));
+    BuiltModule built;
     std::string bytes;
-    Evidence evidence;
-    use_module(*state_, spec, {}, cancel, [&](BuiltModule& outcome) {
-        bytes = read_file(outcome.artifact.path.string());
-        artifact = std::move(outcome.artifact);
-        evidence = std::move(outcome.evidence);
+    use_module(*state_, spec, {}, cancel, [&](BuiltModule& module) {
+        bytes = read_file(module.artifact.path.string());
+        built = std::move(module);
     });
-    output.spare(files_read(Request(spec), evidence));
-    output.write(bytes, artifact.kind == Kind::shared);
-    artifact.path = file;
-    return artifact;
+    output.spare(files_read(Request(spec, state_->registry), built.evidence));
+    output.write(bytes, built.artifact.kind == Kind::shared);
+    built.artifact.path = file;
+    return built.artifact;
 }
 
 Module Session::load(const Spec& spec, const Cancel& cancel) const {
-    return load_module(*state_, spec, {true}, cancel);
+    return load_module(*state_, spec, {.to_load = true}, cancel);
+}
+
+Module Session::load_for(const Spec& spec, const Device& device, const Cancel& cancel) const {
+    return load_module(*state_, spec, {.to_load = true, .device = device}, cancel);
 }
 
 std::future<Artifact> Session::build_async(Spec spec, Cancel cancel) const {
@@ -104,22 +117,19 @@ std::future<Artifact> Session::build_async(Spec spec, Cancel cancel) const {
 }
 
 std::future<Module> Session::load_async(Spec spec, Cancel cancel) const {
-    // The context that counts is the caller's, not the background thread's.
-    const bool has_gpu = spec.kind == Kind::device && !gpus().devices.empty();
-    const BuildGoal goal{true, has_gpu ? std::optional(current_gpu()) : std::nullopt};
+    const BuildGoal goal{.to_load = true, .device = device_of_this_thread(*state_, spec)};
     return in_background(state_, std::move(spec), [goal, cancel = std::move(cancel)](State& state, const Spec& its) {
         return load_module(state, its, goal, cancel);
     });
 }
 
 std::vector<Command> Session::commands(const Spec& spec) const {
-    const Request request(spec);
-    Context context(state_->workshop, {}, request.root, [&] { return describe_gpus(*state_, spec.kind, {}); });
-    Observer observer(context.world);
+    const Request request(spec, state_->registry);
+    const RequestScope scope(*state_, request);
+    Observer observer(scope.world);
     std::vector<Command> commands;
-    try_plans(
-        context, request, [&] { return gpu_needs(*state_, context, spec.kind, {}, observer); }, observer,
-        [&](const Planned& planned) { return plan_commands(context, planned.plan, commands); });
+    try_plans(scope.resolver, request, Targets::required, observer,
+              [&](const Plan& plan) { return plan_commands(scope.builder, plan, commands); });
     return commands;
 }
 
@@ -127,58 +137,56 @@ LibraryFlags Session::flags(const Strings& libraries, const std::string& dialect
     if (state_->flags_elsewhere) {
         return state_->flags_elsewhere(libraries);
     }
-    Context context(state_->workshop, {}, working_folder());
-    Observer observer(context.world);
-    const Compiler* speller = nullptr;
-    for (const Compiler* compiler : compilers_of(context)) {
-        speller = speller == nullptr && compiler->traits().dialect == dialect && !compiler->traits().device_only
-                      ? compiler
-                      : speller;
-    }
-    if (speller == nullptr && !dialect.empty()) {
-        throw Error(Fault::usage, in_quotes(dialect) + " is not a dialect", suggest(dialect, known_dialects()));
-    }
-    const Tool tool = host_tool(context, Language::cxx, observer);
+    const Compiler* speller = dialect.empty() ? nullptr : &speller_of(dialect, state_->registry);
+    const RequestScope scope(*state_, working_folder());
+    Observer observer(scope.world);
+    const Tool tool = host_tool(scope.resolver, Language::cxx, observer);
     std::vector<Wanted> wanted;
     for (const std::string& text : libraries) {
         wanted.push_back({LibraryName::parse(text, {})});
     }
     Usage usage;
-    use_libraries(context, wanted, {&tool}, usage, observer);
-    return (speller == nullptr ? tool.compiler : speller)->spell(usage, {tool.os, tool.arch});
+    use_libraries(scope.resolver, wanted, {&tool}, usage, observer);
+    if (speller == nullptr) {
+        speller = tool.compiler;
+    }
+    return speller->spell(usage, {tool.os, tool.arch});
 }
 
-Gpus Session::gpus() const { return state_->driver()->gpus(); }
+Strings Session::backends() const {
+    Strings names;
+    for (const auto& backend : state_->registry.backends()) {
+        names.push_back(backend->traits().name);
+    }
+    return names;
+}
 
-Gpu Session::current_gpu() const { return state_->driver()->current_gpu(); }
+Devices Session::devices(const std::string& backend) const { return state_->registry.backend(backend).devices(); }
 
-void* Session::driver_function(const std::string& name) const { return state_->driver()->address(name.c_str()); }
+Device Session::device_of(const std::string& backend, void* stream) const {
+    return state_->registry.backend(backend).device_of(stream);
+}
 
-unsigned Session::jobs() const { return state_->workshop.jobs(); }
+unsigned Session::jobs() const { return state_->jobs.limit(); }
 
 std::vector<Setting> Session::settings() const {
-    const Workshop& workshop = state_->workshop;
-    const ReadVariable variable = [&](const std::string& name) { return workshop.variables.get(name); };
+    const Profile& profile = state_->profile;
+    const ReadVariable variable = [&](const std::string& name) { return state_->variables.get(name); };
     // A missing folder is an error only for a module that uses its Library, since one profile may serve many machines.
-    for (const TomlValue& library : workshop.profile.user().items_at("library")) {
-        std::vector<TomlValue> folders;
-        for (const char* key : {"include_dirs", "lib_dirs"}) {
-            std::ranges::copy(library.items_at(key), std::back_inserter(folders));
-        }
-        for (const TomlValue& folder :
-             library.child("root") != nullptr ? std::vector{*library.child("root")} : folders) {
+    for (const TomlValue& library : profile.user().items_at("library")) {
+        for (const TomlValue& folder : folders_of_library(library)) {
             try {
-                static_cast<void>(workshop.profile.folder(folder, variable));
+                static_cast<void>(profile.folder(folder, variable));
             } catch (const Error& error) {
-                workshop.tell(Event::Type::note, folder.where.str() + ": " + error.message() + "; " + error.help());
+                state_->events.note(folder.where.str() + ": " + error.message() + "; " + error.help());
             }
         }
     }
-    return workshop.profile.settings(variable);
+    return profile.settings(variable);
 }
 
 std::filesystem::path Session::default_profile_path() const {
-    const std::string folder = host::config_folder(state_->workshop.variables);
+    const std::string folder = host::config_folder(state_->variables);
     if (folder.empty()) {
         throw Error(Fault::usage, "HOME is not set, so there is no default place for a profile", "name a file with -o");
     }
@@ -186,18 +194,18 @@ std::filesystem::path Session::default_profile_path() const {
 }
 
 CacheUsage Session::cache_usage() const {
-    Context context(state_->workshop, {}, "/");
-    CacheUsage usage = context.cache.configured().usage();
-    usage.max_bytes = context.cache_limit();
+    RequestScope scope(*state_);
+    CacheUsage usage = scope.cache.configured().usage();
+    usage.max_bytes = scope.cache_limit();
     return usage;
 }
 
 void Session::trim_cache(std::optional<std::uint64_t> bytes) const {
-    Context context(state_->workshop, {}, "/");
+    RequestScope scope(*state_);
     if (bytes == 0U) {
-        context.cache.configured().remove_bundles();
+        scope.cache.configured().remove_bundles();
     }
-    context.cache.configured().trim(bytes.value_or(context.cache_limit()));
+    scope.cache.configured().trim(bytes.value_or(scope.cache_limit()));
 }
 
 } // namespace kbuild

@@ -36,6 +36,13 @@ private:
     std::unique_ptr<State> state_;
 };
 
+/// Names what was asked of the cache, as a Digest names what came out.
+struct ActionId {
+    Digest digest{};
+
+    [[nodiscard]] std::string hex() const { return digest.hex(); }
+};
+
 /// Digests a list of fields. Each carries its length, so moving a boundary changes the result.
 class Key {
 public:
@@ -43,7 +50,9 @@ public:
 
     Key& add(std::string_view field);
     Key& add(const Digest& digest) { return add(digest.hex()); }
+    Key& add(const ActionId& id) { return add(id.digest); }
     [[nodiscard]] Digest digest() const { return digest_of(bytes_); }
+    [[nodiscard]] ActionId id() const { return {digest()}; }
 
 private:
     std::string bytes_;

@@ -18,7 +18,10 @@ template <class Archive> void serialize(Archive& archive, Output& v) {
     archive(v.status, v.signal, v.timed_out, v.out, v.err, v.files);
 }
 template <class Archive> void serialize(Archive& archive, Requirement& v) { archive(v.headers, v.symbols); }
-template <class Archive> void serialize(Archive& archive, GpuTarget& v) { archive(v.arch, v.cubin, v.ptx); }
+template <class Archive> void serialize(Archive& archive, GpuTarget& v) {
+    auto& [arch, has_machine_code, has_portable_code] = v;
+    archive(arch, has_machine_code, has_portable_code);
+}
 template <class Archive> void serialize(Archive& archive, EnvironmentFlags& v) {
     archive(v.c.include_dirs, v.c.flags, v.cxx.include_dirs, v.cxx.flags, v.lib_dirs, v.link_flags);
     archive(v.c.system_include_dirs, v.cxx.system_include_dirs);
@@ -31,7 +34,12 @@ template <class Archive> void serialize(Archive& archive, Tool& v) {
     archive(v.language, v.program, v.arguments, v.root, v.host, v.version, v.os, v.arch, v.include_dirs, v.lib_dirs,
             v.gpu_archs, v.wrapper, v.facts, v.family, v.name, v.cpu, v.runtime_dirs, v.identity);
 }
-template <class Archive> void serialize(Archive& archive, KernelParameter& v) { archive(v.size, v.type); }
+template <class Archive> void serialize(Archive& archive, KernelParameter& v) {
+    archive(v.size, v.type, v.pointee, v.pointee_size);
+}
 template <class Archive> void serialize(Archive& archive, KernelEntry& v) { archive(v.symbol, v.alias, v.parameters); }
+template <class Archive> void serialize(Archive& archive, Device& v) {
+    archive(v.backend, v.index, v.name, v.arch, v.driver, v.driver_release, v.address, v.memory_bytes, v.is_exclusive);
+}
 
 } // namespace kbuild

@@ -210,7 +210,7 @@ std::size_t edit_distance(std::string_view left, std::string_view right) {
 
 } // namespace
 
-std::string suggest(std::string_view word, const Strings& choices) {
+std::optional<std::string> nearest(std::string_view word, const Strings& choices) {
     std::size_t best = std::max<std::size_t>(2, word.size() / 3) + 1;
     std::string closest;
     for (const std::string& choice : choices) {
@@ -223,8 +223,17 @@ std::string suggest(std::string_view word, const Strings& choices) {
             closest = choice;
         }
     }
-    if (!closest.empty()) {
-        return "did you mean " + in_quotes(closest) + "?";
+    if (closest.empty()) {
+        return std::nullopt;
+    }
+    return closest;
+}
+
+std::string did_you_mean(const std::string& choice) { return "did you mean " + in_quotes(choice) + "?"; }
+
+std::string suggest(std::string_view word, const Strings& choices) {
+    if (const std::optional<std::string> likely = nearest(word, choices)) {
+        return did_you_mean(*likely);
     }
     return choices.empty() ? "" : "the choices are " + shorten(join(choices, ", "), 400);
 }

@@ -50,6 +50,9 @@ void append_new(Strings& to, const Strings& more);
 
 /// Splits as a POSIX shell does, expanding nothing. Nothing if a quote is left open.
 std::optional<Strings> split_words(std::string_view text);
+/// Gives the choice that `word` is likely a misspelling of, if there is one.
+std::optional<std::string> nearest(std::string_view word, const Strings& choices);
+std::string did_you_mean(const std::string& choice);
 /// `did you mean "x"?` for a close choice, or else the list of choices.
 std::string suggest(std::string_view word, const Strings& choices);
 /// Orders runs of digits by value, so "9.2" comes before "12.0". Trailing ".0" makes no difference.

@@ -1,14 +1,16 @@
-// A GPU in EXCLUSIVE_PROCESS mode serves one process at a time, so workers take turns on it.
+// Some devices serve one process at a time, so workers take turns on them.
 #pragma once
 
-#include "session/state.hpp"
+#include "cache/local/cache.hpp"
+
+#include <kbuild/device.hpp>
 
 namespace kbuild {
 
-class GpuTurn {
+class DeviceTurn {
 public:
-    /// Waits until no other worker that uses this cache has that GPU. Returns at once for a GPU that can be shared.
-    GpuTurn(const Session& session, Context& context, int gpu);
+    /// Waits until no other worker that uses this cache has the device. Returns at once for one that can be shared.
+    DeviceTurn(Cache& cache, const Device& device);
 
 private:
     std::unique_ptr<FileLock> lock_;

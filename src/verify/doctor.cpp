@@ -1,36 +1,22 @@
 // Proves each component of the machine by using it.
 #include "resolve/libraries.hpp"
+#include "session/pipeline.hpp"
+#include "session/request_scope.hpp"
 #include "support/embedded.hpp"
+#include "verify/device_list.hpp"
 #include "verify/machine.hpp"
 #include "verify/trial.hpp"
+
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
 
-using State = Finding::State;
+using Examination = std::function<Finding()>;
 
-State missing(bool demanded) { return demanded ? State::failed : State::absent; }
-
-Spec probe_spec(const std::string& file) {
-    return {.sources = {Source::text(file, std::string(*embedded_file("toolchains/probes/" + file)))}};
-}
-
-/// Builds a bundled probe, and runs it in the worker.
-Output run_probe(const Session& session, const Spec& spec) {
-    const BuiltModule outcome = build_module(*session.state(), spec, {true}, {});
-    if (!outcome.runs_here) {
-        return {.out = "foreign\n"};
-    }
-    Context context(session.state()->workshop, {}, "/");
-    const Work work = context.cache.writable().work();
-    return context.run(Step{{{worker_program, "probe", outcome.artifact.path.string()}, work.path()}}, work.path(),
-                       60 * second);
-}
-
-std::string failure_of(const Output& output) {
-    return output.timed_out     ? "it did not finish"
-           : output.signal != 0 ? "it died of " + host::signal_name(output.signal)
-                                : line_after(output.out, "error ").value_or(shorten(trim(output.err), 200));
+/// Something that does not work is a failure only if it was demanded.
+Finding::State state_when_missing(bool is_demanded) {
+    return is_demanded ? Finding::State::failed : Finding::State::absent;
 }
 
 void add_rejections(Finding& finding, const std::vector<Rejection>& tried) {
@@ -39,11 +25,13 @@ void add_rejections(Finding& finding, const std::vector<Rejection>& tried) {
     }
 }
 
-/// `use` throws, or says what it did.
+/// `use` throws if the compiler does not work. Otherwise it gives words to add to the summary.
 Finding compiler_finding(const FoundCompiler& found, const std::function<std::string()>& use) {
-    Finding finding{
-        "compiler", found.tool ? found.tool->label() : found.name, missing(found.demanded), found.problem, {},
-        found.help};
+    Finding finding{.kind = "compiler",
+                    .name = found.tool ? found.tool->label() : found.name,
+                    .state = state_when_missing(found.demanded),
+                    .summary = found.problem,
+                    .help = found.help};
     if (!found.origin.file.empty()) {
         finding.details.push_back("asked for by " + found.origin.str());
     }
@@ -59,7 +47,7 @@ Finding compiler_finding(const FoundCompiler& found, const std::function<std::st
     }
     try {
         finding.summary = found.tool->program + (found.chosen ? " (chosen)" : "") + use();
-        finding.state = State::works;
+        finding.state = Finding::State::works;
     } catch (const Error& error) {
         if (error.fault() == Fault::cancelled) {
             throw;
@@ -70,40 +58,70 @@ Finding compiler_finding(const FoundCompiler& found, const std::function<std::st
     return finding;
 }
 
-Finding host_finding(const Session& session, const FoundCompiler& found) {
-    return compiler_finding(found, [&]() -> std::string {
-        const Output output = run_probe(with_settings(session, found.settings), probe_spec("compiler.cpp"));
-        if (!output.succeeded()) {
-            throw Error(Fault::failure, "its code does not run: " + failure_of(output));
-        }
-        return contains(output.out, "foreign") ? ", for " + found.tool->arch + " " + found.tool->os + ": built, not run"
-                                               : "";
-    });
+/// Builds a small module with the compiler, and runs it in the worker.
+std::string use_host_compiler(const Session& session, const FoundCompiler& found) {
+    const Session own = with_settings(session, found.settings);
+    const std::string text(*embedded_file("toolchains/probes/compiler.cpp"));
+    const BuiltModule module =
+        build_module(state_of(own), {.sources = {Source::text("compiler.cpp", text)}}, {.to_load = true});
+    if (!module.runs_here) {
+        return ", for " + found.tool->arch + " " + found.tool->os + ": built, not run";
+    }
+    RequestScope scope(state_of(own));
+    const Work work = scope.cache.writable().work();
+    const Step step{.command = {{worker_program, "probe", module.artifact.path.string()}, work.path()}};
+    const Output output = scope.processes.run(step, work.path(), 60 * second);
+    if (!output.succeeded()) {
+        throw Error(Fault::failure, "its code does not run: " + describe_failure(output));
+    }
+    return "";
 }
 
-Spec kernel_spec() {
-    Spec spec = probe_spec("kernel.cu");
-    spec.kind = Kind::device;
-    return spec;
+Spec probe_of(const Backend& backend) { return {.kind = Kind::device, .sources = {backend.traits().probe.value()}}; }
+
+std::string use_device_compiler(const Session& session, const Backend& backend, const FoundCompiler& found) {
+    Strings settings = found.settings;
+    append(settings, settings_for_any_gpu(*found.tool));
+    static_cast<void>(with_settings(session, settings).build(probe_of(backend)));
+    return "";
 }
 
-Finding device_finding(const Session& session, const FoundCompiler& found) {
-    return compiler_finding(found, [&]() -> std::string {
-        Strings settings = found.settings;
-        append(settings,
-               found.tool->gpu_archs.empty() ? Strings{} : Strings{"target.gpus=sm_" + found.tool->gpu_archs.back()});
-        static_cast<void>(with_settings(session, settings).build(kernel_spec()));
-        return "";
-    });
+Finding driver_finding(const BackendTraits& traits, const Devices& devices, bool is_demanded) {
+    Finding finding{.kind = "driver", .name = traits.driver_title.empty() ? traits.title : traits.driver_title};
+    if (devices.list.empty()) {
+        finding.state = state_when_missing(is_demanded);
+        finding.summary = devices.absence;
+        finding.help = devices.help;
+        return finding;
+    }
+    Strings versions;
+    for (const Device& device : devices.list) {
+        append_new(versions, {device.driver});
+    }
+    finding.state = Finding::State::works;
+    finding.summary = (traits.owns_gpu_settings ? "serves " + traits.title : "version") + " " + join(versions, ", ");
+    return finding;
 }
 
-Finding gpu_finding(const Session& session, const Gpu& gpu, bool demanded) {
-    const Spec spec = kernel_spec();
-    Finding finding{"gpu", "cuda:" + std::to_string(gpu.index), missing(demanded),
-                    gpu.name + ", " + gpu.arch + ", " + std::to_string(gpu.memory_bytes >> 20U) + " MiB"};
-    const Verdict verdict = run_trial(session, {"doctor", &spec, gpu, {"a kernel", "", finding.name}}, {});
+Finding device_finding(const Session& session, const Backend& backend, const Device& device, bool is_demanded) {
+    constexpr std::size_t mebibyte = 1U << 20U;
+    Finding finding{.kind = backend.traits().name,
+                    .name = device.id(),
+                    .state = state_when_missing(is_demanded),
+                    .summary = device.name};
+    if (backend.traits().owns_gpu_settings) {
+        finding.kind = "gpu";
+        finding.summary += ", " + device.arch;
+    }
+    if (device.memory_bytes > 0) {
+        finding.summary += ", " + std::to_string(device.memory_bytes / mebibyte) + " MiB";
+    }
+    const Spec spec = probe_of(backend);
+    const Trial trial{
+        .spec = &spec, .is_probe = true, .device = device, .verdict = {.module = "a kernel", .device = device.id()}};
+    const Verdict verdict = run_trial(session, trial, {});
     if (verdict.status == Status::passed) {
-        finding.state = State::works;
+        finding.state = Finding::State::works;
         finding.details.push_back("ran a kernel built by " + verdict.compiler);
     } else {
         finding.summary += ": " + verdict.reason;
@@ -111,25 +129,61 @@ Finding gpu_finding(const Session& session, const Gpu& gpu, bool demanded) {
     return finding;
 }
 
-Finding library_finding(const Session& session, const Tool& tool, const std::string& text, bool demanded) {
-    Context context(session.state()->workshop, {}, working_folder());
-    Observer observer(context.world);
+void add_backend(const Session& session, const Backend& backend, bool is_demanded, std::vector<Examination>& all) {
+    const Devices devices = list_devices_safely(state_of(session), backend);
+    // A compiler that is part of a driver is proved with each device.
+    if (backend.traits().probe && backend.traits().program != worker_program) {
+        std::optional<Device> first;
+        if (!devices.list.empty()) {
+            first = devices.list.front();
+        }
+        for (const FoundCompiler& found : device_compilers(state_of(session), backend, first)) {
+            all.emplace_back([&session, &backend, found] {
+                return compiler_finding(found, [&] { return use_device_compiler(session, backend, found); });
+            });
+        }
+    }
+    all.emplace_back(
+        [&backend, devices, is_demanded] { return driver_finding(backend.traits(), devices, is_demanded); });
+    if (!backend.traits().probe) {
+        return;
+    }
+    for (const Device& device : devices.list) {
+        all.emplace_back([&session, &backend, device, is_demanded] {
+            return device_finding(session, backend, device, is_demanded);
+        });
+    }
+}
+
+void describe_found_library(const LibraryName& name, const ResolvedLibrary& library, const Tool& tool,
+                            Finding& finding) {
+    Strings parts{library.provider == name.name ? "" : library.provider, library.version, library.origin};
+    std::erase(parts, "");
+    const LibraryFlags flags = tool.compiler->spell(library.usage, {tool.os, tool.arch});
+    finding.state = Finding::State::works;
+    finding.summary = join(parts, " ");
+    finding.details = {"compile: " + to_shell(flags.compile), "link: " + to_shell(flags.link)};
+}
+
+/// That a file is missing is worth saying only of a Library that the user wants.
+std::string why_not_found(const ResolvedLibrary& library, bool is_demanded) {
+    if (library.tried.empty() || (library.tried.front().cause != Rejection::Cause::other && !is_demanded)) {
+        return "not found";
+    }
+    return library.tried.front().what + ": " + library.tried.front().why;
+}
+
+Finding library_finding(SessionState& state, const Tool& tool, const std::string& text, bool is_demanded) {
+    const RequestScope scope(state, working_folder());
+    Observer observer(scope.world);
     const LibraryName name = LibraryName::parse(text, {});
-    Finding finding{"library", text, missing(demanded)};
+    Finding finding{.kind = "library", .name = text, .state = state_when_missing(is_demanded)};
     try {
-        const ResolvedLibrary library = resolve_library(context, name, {}, {&tool}, observer);
+        const ResolvedLibrary library = resolve_library(scope.resolver, name, {}, {&tool}, observer);
         if (library.found) {
-            finding.state = State::works;
-            finding.summary = join(split((library.provider == name.name ? "" : library.provider) + " " +
-                                             library.version + " " + library.origin,
-                                         " "),
-                                   " ");
-            const LibraryFlags flags = tool.compiler->spell(library.usage, {tool.os, tool.arch});
-            finding.details = {"compile: " + to_shell(flags.compile), "link: " + to_shell(flags.link)};
+            describe_found_library(name, library, tool, finding);
         } else {
-            finding.summary = library.tried.empty() || (library.tried.front().why.ends_with(" is missing") && !demanded)
-                                  ? "not found"
-                                  : library.tried.front().what + ": " + library.tried.front().why;
+            finding.summary = why_not_found(library, is_demanded);
             finding.help = library_not_found(name, library, {}).help;
         }
         add_rejections(finding, library.tried);
@@ -137,133 +191,97 @@ Finding library_finding(const Session& session, const Tool& tool, const std::str
         if (error.fault() == Fault::cancelled) {
             throw;
         }
-        finding = {
-            "library", text,        missing(demanded), error.message() + " (" + error.details().location.str() + ")",
-            {},        error.help()};
+        finding.summary = error.message() + " (" + error.details().location.str() + ")";
+        finding.help = error.help();
     }
     return finding;
 }
 
-/// The probe names each device before it tries it, so a driver that crashes is blamed on the right one.
-std::vector<Finding> opencl_findings(const Session& session) {
-    Spec spec = probe_spec("opencl.cpp");
-    spec.libraries = {"opencl"};
-    Output output;
-    try {
-        output = run_probe(session, spec);
-    } catch (const Error& error) {
-        if (error.fault() == Fault::cancelled) {
-            throw;
-        }
-        return {{"opencl", "platforms", State::absent, error.message(), {}, error.help()}};
+void add_libraries(SessionState& state, const Tool& tool, const Strings& demands, std::vector<Examination>& all) {
+    Strings names = known_libraries(RequestScope(state).resolver);
+    append_new(names, demands);
+    std::erase(names, "gpu");
+    const TomlValue* tables = state.profile.user().child("library");
+    for (const std::string& name : names) {
+        const TomlValue* table = tables == nullptr ? nullptr : tables->child(name);
+        const bool is_demanded = has(demands, name) || (table != nullptr && !table->items.empty());
+        all.emplace_back([&state, tool, name, is_demanded] { return library_finding(state, tool, name, is_demanded); });
     }
-    std::vector<Finding> findings;
-    for (const std::string& line : lines_of(output.out)) {
-        if (const Strings parts = split(line, "\t"); parts.size() == 3 && parts[0] == "device") {
-            findings.push_back({"opencl", parts[1], State::absent, parts[2] + ": " + failure_of(output)});
-        } else if (parts.size() == 3 && parts[0] == "result" && !findings.empty()) {
-            findings.back().state = parts[1] == "ok" ? State::works : State::absent;
-            findings.back().summary = parts[2];
-        }
-    }
-    if (findings.empty()) {
-        findings.push_back({"opencl",
-                            "platforms",
-                            State::absent,
-                            output.succeeded() ? "none is installed" : failure_of(output),
-                            {},
-                            "install your device's OpenCL driver, or PoCL for the CPU"});
-    }
-    return findings;
 }
 
-Finding cache_finding(const Session& session) {
-    Context context(session.state()->workshop, {}, "/");
-    const Store& store = context.cache.configured();
-    Finding finding{"cache", "folder", missing(context.workshop.profile.user().find("cache.dir") != nullptr),
-                    store.folder()};
+Finding cache_finding(SessionState& state) {
+    RequestScope scope(state);
+    const Store& store = scope.cache.configured();
+    Finding finding{.kind = "cache",
+                    .name = "folder",
+                    .state = state_when_missing(state.profile.user().find("cache.dir") != nullptr),
+                    .summary = store.folder()};
     if (const std::string problem = store.prepare(); !problem.empty()) {
         finding.summary += " cannot be written: " + problem;
-        finding.help =
-            "new builds go to " + context.cache.writable().folder() + "; KBUILD_CACHE_DIR names another place";
+        finding.help = "new builds go to " + scope.cache.writable().folder() + "; KBUILD_CACHE_DIR names another place";
         return finding;
     }
+    const ActionId id = Key("doctor").id();
     const std::string token = random_name();
-    context.cache.keep(digest_of("doctor"), context.world, {{token}});
-    if (context.cache.find(digest_of("doctor"), context.world).value_or(CacheEntry{}).payload != token) {
+    scope.cache.keep(id, scope.world, {{token}});
+    if (scope.cache.find(id, scope.world).value_or(CacheEntry{}).payload != token) {
         finding.summary += " does not keep what is written to it";
         finding.help = "check that its disk has room";
         return finding;
     }
-    finding.state = State::works;
-    finding.summary += ", " + std::to_string(store.usage().bytes / 1000000) + " MB of " +
-                       std::to_string(context.cache_limit() / 1000000) + " MB";
+    constexpr std::uint64_t megabyte = 1000000;
+    finding.state = Finding::State::works;
+    finding.summary += ", " + std::to_string(store.usage().bytes / megabyte) + " MB of " +
+                       std::to_string(scope.cache_limit() / megabyte) + " MB";
     return finding;
 }
 
-std::vector<Finding> shared_findings(const Session& session) {
-    const Context context(session.state()->workshop, {}, "/");
-    const std::optional<SharedSettings> settings = shared_settings(context.workshop.profile, context.variables());
+std::optional<Finding> shared_cache_finding(SessionState& state) {
+    const RequestScope scope(state);
+    const std::optional<SharedSettings> settings = shared_settings(state.profile, scope.settings.variables());
     if (!settings) {
-        return {};
+        return std::nullopt;
     }
-    const std::string problem = shared_problem(*settings, context.cache);
-    return {{"cache",
-             "shared",
-             problem.empty() ? State::works : State::failed,
-             settings->label() + (problem.empty() ? "" : ": " + problem),
-             {},
-             problem.empty() ? "" : "builds go on without it; mend it, or remove cache.shared.url"}};
+    Finding finding{.kind = "cache", .name = "shared", .state = Finding::State::works, .summary = settings->label()};
+    if (const std::string problem = shared_problem(*settings, scope.cache); !problem.empty()) {
+        finding.state = Finding::State::failed;
+        finding.summary += ": " + problem;
+        finding.help = "builds go on without it; mend it, or remove cache.shared.url";
+    }
+    return finding;
+}
+
+Finding profile_finding(const Profile& profile) {
+    Finding finding{.kind = "profile", .name = host::name(), .state = Finding::State::works};
+    finding.summary = profile.files().empty() ? "none; everything is detected" : join(profile.files(), ", extending ");
+    return finding;
 }
 
 } // namespace
 
 std::vector<Finding> examine(const Session& session, const Strings& demands) {
-    const Profile& profile = session.state()->workshop.profile;
-    std::vector<std::function<Finding()>> tasks;
-    const std::vector<FoundCompiler> hosts = host_compilers(session);
-    tasks.reserve(hosts.size());
+    SessionState& state = state_of(session);
+    std::vector<Examination> examinations{[&] { return profile_finding(state.profile); }};
+    const std::vector<FoundCompiler> hosts = host_compilers(state);
     for (const FoundCompiler& found : hosts) {
-        tasks.emplace_back([&] { return host_finding(session, found); });
+        examinations.emplace_back(
+            [&] { return compiler_finding(found, [&] { return use_host_compiler(session, found); }); });
     }
-    const Gpus gpus = session.gpus();
-    const bool wants_gpu = has(demands, "gpu");
-    const std::vector<FoundCompiler> devices =
-        device_compilers(session, gpus.devices.empty() ? std::nullopt : std::optional(gpus.devices.front()));
-    for (const FoundCompiler& found : devices) {
-        tasks.emplace_back([&] { return device_finding(session, found); });
+    for (const Backend* backend : state.registry.device_backends()) {
+        add_backend(session, *backend, backend->traits().owns_gpu_settings && has(demands, "gpu"), examinations);
     }
-    tasks.emplace_back([&] {
-        return gpus.devices.empty() ? Finding{"driver", "NVIDIA", missing(wants_gpu), gpus.absence}
-                                    : Finding{"driver", "NVIDIA", State::works, "serves CUDA " + gpus.driver};
-    });
-    for (const Gpu& gpu : gpus.devices) {
-        tasks.emplace_back([&] { return gpu_finding(session, gpu, wants_gpu); });
+    if (hosts.front().tool) {
+        add_libraries(state, *hosts.front().tool, demands, examinations);
     }
 
-    Context context(session.state()->workshop, {}, "/");
-    Strings libraries = known_libraries(context);
-    std::ranges::copy_if(demands, std::back_inserter(libraries),
-                         [&](const std::string& name) { return name != "gpu" && !has(libraries, name); });
-    const TomlValue* configured = profile.user().child("library");
-    for (const std::string& name : hosts.front().tool ? libraries : Strings{}) {
-        const bool demanded = has(demands, name) || (configured != nullptr && configured->child(name) != nullptr &&
-                                                     !configured->child(name)->items.empty());
-        tasks.emplace_back(
-            [&, name, demanded] { return library_finding(session, *hosts.front().tool, name, demanded); });
+    std::vector<Finding> findings(examinations.size());
+    for_each_index(findings.size(), state.jobs.limit(),
+                   [&](std::size_t index) { findings[index] = examinations[index](); });
+    // This comes last, so that it counts what the others wrote.
+    findings.push_back(cache_finding(state));
+    if (std::optional<Finding> shared = shared_cache_finding(state)) {
+        findings.push_back(std::move(*shared));
     }
-
-    std::vector<Finding> findings(tasks.size());
-    for_each_index(tasks.size(), session.jobs(), [&](std::size_t index) { findings[index] = tasks[index](); });
-    if (std::ranges::any_of(findings,
-                            [](const Finding& one) { return one.name == "opencl" && one.state == State::works; })) {
-        std::ranges::move(opencl_findings(session), std::back_inserter(findings));
-    }
-    findings.push_back(cache_finding(session));
-    std::ranges::move(shared_findings(session), std::back_inserter(findings));
-    findings.insert(findings.begin(),
-                    {"profile", host::name(), State::works,
-                     profile.files().empty() ? "none; everything is detected" : join(profile.files(), ", extending ")});
     return findings;
 }
 

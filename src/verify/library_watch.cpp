@@ -4,17 +4,16 @@
 
 namespace kbuild {
 
-LibraryWatch::LibraryWatch(Context& context, const std::string& work)
-    : context_(context), site_{.folder = working_folder(), .work = work, .fence = write_fence(work)} {
-    const TomlValue* wanted = context.workshop.profile.user().find("cache.observe");
-    if (wanted == nullptr || wanted->text != "false") {
+LibraryWatch::LibraryWatch(const Builder& builder, const std::string& work)
+    : builder_(builder), site_{.folder = working_folder(), .work = work, .fence = write_fence(work)} {
+    if (builder.world.value({Fact::Topic::observing}) != "false") {
         log_ = TraceLog::create(site_.folder);
     }
 }
 
 void LibraryWatch::attach(Environment& environment) const {
     if (log_) {
-        log_->attach(context_.tracer(), environment);
+        log_->attach(builder_.processes.tracer(), environment);
     }
 }
 
@@ -22,7 +21,7 @@ void LibraryWatch::record(Observer& observer) const {
     Trace trace;
     if (log_ && log_->read([](const TraceEntry&) {})) {
         Command worker{{worker_program}};
-        context_.find_worker(worker);
+        builder_.processes.find_worker(worker);
         trace = read_trace(*log_, worker.argv.front());
     }
     if (trace.programs.empty() || trace.programs.front().libraries.empty()) {
@@ -34,9 +33,9 @@ void LibraryWatch::record(Observer& observer) const {
     trace.missing.clear();
 
     // The cache's files are named by their content, and the names of the module and its check are in the pass's key.
-    const std::string cache = context_.cache.writable().top();
+    const std::string cache = builder_.cache.writable().top();
     const IsInKey is_in_key = [&](const std::string& path) {
-        return path == context_.tracer() || below(cache, path).has_value();
+        return path == builder_.processes.tracer() || below(cache, path).has_value();
     };
     record_traced_files(trace, site_, cache, is_in_key, observer);
     observer.variable("LD_LIBRARY_PATH");

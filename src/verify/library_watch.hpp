@@ -1,7 +1,7 @@
 // Which shared libraries a check ran with: direct and indirect ones, and those that were opened along the way.
 #pragma once
 
-#include "build/context.hpp"
+#include "build/builder.hpp"
 #include "build/input_recorder.hpp"
 #include "platform/trace_log.hpp"
 
@@ -10,7 +10,7 @@ namespace kbuild {
 class LibraryWatch {
 public:
     /// Make it before the worker starts. `work` is the worker's own folder.
-    LibraryWatch(Context& context, const std::string& work);
+    LibraryWatch(const Builder& builder, const std::string& work);
 
     /// Changes the worker's environment, so that it reports what it maps.
     void attach(Environment& environment) const;
@@ -18,7 +18,7 @@ public:
     void record(Observer& observer) const;
 
 private:
-    Context& context_;
+    const Builder& builder_;
     StepSite site_;
     std::unique_ptr<TraceLog> log_;
 };

@@ -1,6 +1,7 @@
 // Every compiler on the machine, not just the ones that a build would choose.
 #pragma once
 
+#include "resolve/tools.hpp"
 #include "session/state.hpp"
 
 namespace kbuild {
@@ -8,7 +9,7 @@ namespace kbuild {
 struct FoundCompiler {
     std::string name{};
     std::optional<Tool> tool{};
-    Strings settings{}; ///< That make a Session use it.
+    Strings settings{}; ///< These make a Session use it.
     bool chosen = false;
     bool demanded = false;
     Location origin{};
@@ -17,11 +18,12 @@ struct FoundCompiler {
     std::vector<Rejection> tried{};
 };
 
-/// The chosen C++ compiler, or the failure to choose one, and then all the others.
-std::vector<FoundCompiler> host_compilers(const Session& session);
-/// The whole report of why no C++ compiler can be chosen. Empty if one can.
-std::string host_compiler_problem(const Session& session);
-/// One for each family that the settings allow. Without a `gpu`, any architecture will do.
-std::vector<FoundCompiler> device_compilers(const Session& session, const std::optional<Gpu>& gpu);
+/// Gives the chosen C++ compiler, or the failure to choose one, and then all the others.
+std::vector<FoundCompiler> host_compilers(SessionState& state);
+/// Gives the whole report of why no C++ compiler can be chosen. It is empty if one can.
+std::string host_compiler_problem(SessionState& state);
+/// Gives one for each of the back end's families that the settings allow. Without a `device`, any will do.
+std::vector<FoundCompiler> device_compilers(SessionState& state, const Backend& backend,
+                                            const std::optional<Device>& device);
 
 } // namespace kbuild

@@ -1,72 +1,73 @@
 #include "verify/needs.hpp"
 
-#include "resolve/libraries.hpp"
 #include "resolve/planner.hpp"
+#include "session/request_scope.hpp"
 
 namespace kbuild {
 namespace {
 
 /// Resolves a Library as the module's own build does, so that the answer comes from the cache.
-ResolvedLibrary resolve_for(Context& context, const Request& request, const Wanted& wanted) {
-    Observer unused(context.world);
-    Language language = Language::c;
-    if (request.uses(Language::cxx) || request.uses(Language::cuda)) {
-        language = Language::cxx;
-    }
-    const Tool tool = host_tool(context, language, unused);
-    return resolve_library(context, wanted.name, wanted.requirement, {&tool}, unused);
+ResolvedLibrary resolve_for(const Resolver& resolver, const Request& request, const Wanted& wanted) {
+    Observer unused(resolver.builder.world);
+    const bool is_plain_c = !request.uses(Language::cxx) && request.device_backend == nullptr;
+    const Tool tool = host_tool(resolver, is_plain_c ? Language::c : Language::cxx, unused);
+    return resolve_library(resolver, wanted.name, wanted.requirement, {&tool}, unused);
 }
 
-bool is_built_with(const Session& session, const Request& request, const Wanted& optional) {
-    Context context(session.state()->workshop, {}, request.root);
+bool is_built_with(SessionState& state, const Request& request, const Wanted& optional) {
+    const RequestScope scope(state, request);
     try {
-        return resolve_for(context, request, optional).found;
+        return resolve_for(scope.resolver, request, optional).found;
     } catch (const Error& error) {
         if (error.fault() != Fault::failure) {
             throw;
         }
         // With no compiler to ask, the module comes from a bundle, which uses the GPU of a machine that has one.
-        return !session.gpus().devices.empty();
+        return !state.registry.gpu_backend().devices().list.empty();
     }
+}
+
+const Backend* device_backend_of_check(const Registry& registry, const Spec& spec) {
+    const LanguageTraits* language = spec.check ? registry.language_of(spec.check->name) : nullptr;
+    if (language == nullptr || is_host(registry.backend_of(language->language))) {
+        return nullptr;
+    }
+    return &registry.backend_of(language->language);
 }
 
 } // namespace
 
-GpuUse gpu_use(const Session& session, const Spec& spec) {
-    const auto is_cuda = [](const Source& source) { return language_of(source.name) == Language::cuda; };
-    if (std::ranges::any_of(spec.sources, is_cuda) || (spec.check && is_cuda(*spec.check))) {
-        return GpuUse::required;
+DeviceUse device_use(SessionState& state, const Spec& spec) {
+    const Request request(spec, state.registry);
+    if (request.device_backend != nullptr) {
+        return {request.device_backend};
     }
-    const Request request(spec);
+    if (const Backend* backend = device_backend_of_check(state.registry, spec)) {
+        return {backend};
+    }
     // The optional Libraries come last.
     for (const Wanted& wanted : libraries_of(request, nullptr)) {
-        if (!is_gpu_library(wanted.name.name)) {
-            continue;
-        }
-        if (!wanted.optional) {
-            return GpuUse::required;
-        }
-        if (is_built_with(session, request, wanted)) {
-            return GpuUse::optional;
+        if (is_gpu_library(wanted.name.name) && (!wanted.optional || is_built_with(state, request, wanted))) {
+            return {.backend = &state.registry.gpu_backend(), .is_optional = wanted.optional};
         }
     }
-    return GpuUse::none;
+    return {};
 }
 
-Strings embedded_hosts(const Session& session, const Spec& spec) {
+Strings embedded_hosts(SessionState& state, const Spec& spec) {
     if (spec.libraries.empty() && spec.optional_libraries.empty()) {
         return {};
     }
-    const Request request(spec);
-    Context context(session.state()->workshop, {}, request.root);
-    const Strings known = known_libraries(context);
+    const Request request(spec, state.registry);
+    const RequestScope scope(state, request);
+    const Strings known = known_libraries(scope.resolver);
     Strings paths;
     for (const Wanted& wanted : libraries_of(request, nullptr)) {
         std::string name = wanted.name.name + "_embed";
         if (!has(known, name)) {
             continue;
         }
-        const ResolvedLibrary library = resolve_for(context, request, wanted);
+        const ResolvedLibrary library = resolve_for(scope.resolver, request, wanted);
         if (!library.found || !library.usage.undefined_symbols) {
             continue;
         }
@@ -74,7 +75,7 @@ Strings embedded_hosts(const Session& session, const Spec& spec) {
             name += " == " + library.version;
         }
         const Wanted twin{LibraryName::parse(name, wanted.where), wanted.where};
-        const ResolvedLibrary host = resolve_for(context, request, twin);
+        const ResolvedLibrary host = resolve_for(scope.resolver, request, twin);
         if (!host.found) {
             throw Error(library_not_found(twin.name, host, twin.where));
         }

@@ -1,6 +1,7 @@
 // What the worker is asked to check, and what it says back.
 #pragma once
 
+#include "model/registry.hpp"
 #include "support/serial.hpp"
 
 #include <kbuild/verify.hpp>
@@ -8,7 +9,7 @@
 namespace kbuild {
 
 /// A worker for another system is built apart, and may be of another release. Raise this with any change here.
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 
 struct CheckJob {
     // For the worker's own Session.
@@ -17,28 +18,29 @@ struct CheckJob {
     unsigned jobs = 0;
     bool no_compile = false;
     std::map<std::string, std::string> libraries{};
+    Vocabulary vocabulary{};
 
     std::string suite{}; ///< A bundled module, or else:
     std::string name{};
     Kind kind = Kind::shared;
     std::string module{};
     std::vector<KernelEntry> kernels{};
-    std::string check{}; ///< Empty: only load the module.
-    Strings hosts{};     ///< Shared libraries that stand in for the program which would load the module.
+    std::string check{};   ///< Empty: only load the module.
+    Strings hosts{};       ///< Shared libraries that stand in for the program which would load the module.
+    bool is_probe = false; ///< See `Trial::is_probe`.
 
-    int gpu = -1;
+    Device device{};
     bool full = false;
     bool bench = false;
     std::uint64_t seed = 1;
     std::string only_case{};
 
-    Strings worker{};             ///< The words that start it. Empty: nothing here can run the module.
     bool builds_remotely = false; ///< It runs on another system, and asks its parent for builds.
     bool report_builds = false;
 
     template <class Archive> void serialize(Archive& archive) {
-        archive(profile, settings, jobs, no_compile, libraries, suite, name, kind, module, kernels, check, gpu, full,
-                bench, seed, only_case, builds_remotely, report_builds, hosts);
+        archive(profile, settings, jobs, no_compile, libraries, suite, name, kind, module, kernels, check, device,
+                is_probe, vocabulary, full, bench, seed, only_case, builds_remotely, report_builds, hosts);
     }
 };
 
@@ -51,7 +53,7 @@ struct Message {
         passed,
         passed_empty, ///< The case went well, but all that it compared was empty.
         failed,
-        gpu_busy,
+        device_busy,
         timed,
         remote_build,
         built,

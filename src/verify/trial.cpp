@@ -1,12 +1,16 @@
 #include "verify/trial.hpp"
 
-#include "model/request.hpp"
+#include "config/module_file.hpp"
 #include "resolve/runner.hpp"
 #include "resolve/tools.hpp"
+#include "session/pipeline.hpp"
+#include "session/request_scope.hpp"
 #include "verify/device_turn.hpp"
 #include "verify/library_watch.hpp"
 #include "verify/needs.hpp"
 #include "verify/remote_builds.hpp"
+
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -71,7 +75,7 @@ public:
         verdict_.compiler = compilers_.empty() ? verdict_.compiler : join(compilers_, ", ");
     }
 
-    [[nodiscard]] bool found_gpu_busy() const { return gpu_busy_; }
+    [[nodiscard]] bool found_device_busy() const { return device_busy_; }
 
     Time deadline = now() + build_limit;
 
@@ -93,7 +97,7 @@ private:
         switch (message.type) {
         case Message::Type::building:
         case Message::Type::note:
-            session_.state()->workshop.tell(
+            state_of(session_).events.tell(
                 message.type == Message::Type::note ? Event::Type::note : Event::Type::progress, message.text);
             break;
         case Message::Type::loaded:
@@ -113,8 +117,8 @@ private:
         case Message::Type::passed_empty:
             end_case(message);
             break;
-        case Message::Type::gpu_busy:
-            gpu_busy_ = true;
+        case Message::Type::device_busy:
+            device_busy_ = true;
             break;
         case Message::Type::timed:
             verdict_.timings.push_back(message.timing);
@@ -124,7 +128,7 @@ private:
             serve_remote_build(session_, folder_, message);
             break;
         case Message::Type::built:
-            session_.state()->workshop.tell(spec_in(message));
+            state_of(session_).events.obtained(spec_in(message));
             break;
         case Message::Type::finished:
             finished_ = true;
@@ -140,23 +144,55 @@ private:
     Strings compilers_;
     std::size_t failures_ = 0;
     bool compared_values_ = false;
-    bool gpu_busy_ = false;
+    bool device_busy_ = false;
     bool finished_ = false;
 };
 
-/// The C++ compiler, if it builds for another system.
-std::optional<Tool> cross_compiler(Context& context, Observer& observer) {
-    std::optional<Tool> tool = choose_host(context, Language::cxx, observer).tool;
-    return tool && !builds_for_host(*tool) ? std::move(tool) : std::nullopt;
+/// Gives the C++ compiler, if it builds for another system.
+std::optional<Tool> cross_compiler(const Resolver& resolver, Observer& observer) {
+    std::optional<Tool> tool = choose_host(resolver, Language::cxx, observer).tool;
+    if (tool && builds_for_host(*tool)) {
+        return std::nullopt;
+    }
+    return tool;
 }
 
-/// Hands the job to the profile's worker for that system, if it has one.
-void send_abroad(Context& context, const std::optional<Tool>& tool, CheckJob& job, Observer& observer) {
-    job.worker = tool ? worker_for(context, *tool, observer) : Strings{};
-    job.builds_remotely = true;
+/// Hands the job to the profile's worker for the system that `tool` builds for, if the profile has one.
+void use_remote_worker(const Resolver& resolver, const std::optional<Tool>& tool, PreparedCheck& check,
+                       Observer& observer) {
+    check.program.clear();
+    check.obstacle = "it was built for another system, and no target.runner and target.worker are set";
+    check.job.builds_remotely = true;
     // This machine's settings mean nothing there.
-    job.profile = tool ? tool->os : "";
-    job.settings.clear();
+    check.job.settings.clear();
+    if (tool) {
+        check.program = worker_for(resolver, *tool, observer);
+        check.job.profile = tool->os;
+    }
+}
+
+CheckJob job_for(const SessionState& state, const Trial& trial, const VerifyOptions& options) {
+    return {.profile = state.profile.choice(),
+            .settings = state.options.settings,
+            .jobs = state.jobs.limit(),
+            .no_compile = state.options.no_compile,
+            .libraries = state.options.libraries,
+            .vocabulary = state.registry.vocabulary(),
+            .suite = trial.suite,
+            .is_probe = trial.is_probe,
+            .device = trial.device,
+            .full = options.full,
+            .bench = options.bench,
+            .seed = options.seed,
+            .only_case = options.only_case,
+            .report_builds = state.options.on_module != nullptr};
+}
+
+std::string why_busy(const SessionState& state, const Device& device) {
+    if (!state.registry.backend(device.backend).traits().owns_gpu_settings) {
+        return "another process has the device to itself";
+    }
+    return help_for_busy_gpu();
 }
 
 std::string why_skipped(const CheckJob& job, const Verdict& verdict) {
@@ -177,10 +213,8 @@ void compile(const Session& session, const Trial& trial, Verdict& verdict) {
     std::vector<Spec> specs;
     if (trial.spec != nullptr) {
         specs.push_back(*trial.spec);
-    } else if (verdict.device == "cpu") {
-        specs.push_back(session.read_spec(trial.suite));
     } else {
-        specs.push_back(session.read_spec(trial.suite + "-cuda"));
+        specs.push_back(session.read_spec(suite_module_for(trial.suite, trial.device.backend).value()));
     }
     if (trial.spec != nullptr && trial.spec->check) {
         specs.push_back(check_spec(*trial.spec));
@@ -194,67 +228,65 @@ void compile(const Session& session, const Trial& trial, Verdict& verdict) {
 
 } // namespace
 
-PreparedCheck prepare(const Session& session, const Trial& trial, const VerifyOptions& options) {
-    Session::State& state = *session.state();
-    const Options& given = state.workshop.options;
-    PreparedCheck prepared{{state.workshop.profile.choice(), given.settings, state.workshop.jobs(), given.no_compile,
-                            given.libraries, trial.suite}};
-    CheckJob& job = prepared.job;
-    job.gpu = trial.gpu ? trial.gpu->index : -1;
-    job.full = options.full;
-    job.bench = options.bench;
-    job.seed = options.seed;
-    job.only_case = options.only_case;
-    job.worker = {worker_program};
-    job.report_builds = given.on_module != nullptr;
-    Context context(state.workshop, {}, "/");
-    Observer observer(context.world);
+PreparedCheck prepare_check(SessionState& state, const Trial& trial, const VerifyOptions& options) {
+    const Backend& backend = state.registry.backend(trial.device.backend);
+    PreparedCheck check{.job = job_for(state, trial, options),
+                        .program = backend.traits().check_program,
+                        .obstacle = "it builds, but its back end names no `check_program`"};
+    const RequestScope scope(state);
+    Observer observer(scope.world);
     if (trial.spec == nullptr) {
-        if (const std::optional<Tool> tool = trial.gpu ? std::nullopt : cross_compiler(context, observer)) {
-            send_abroad(context, tool, job, observer);
-            prepared.compiler = session.build(session.read_spec(trial.suite)).compiler;
+        const std::optional<Tool> tool = is_host(backend) ? cross_compiler(scope.resolver, observer) : std::nullopt;
+        if (tool) {
+            use_remote_worker(scope.resolver, tool, check, observer);
+            const Spec spec = read_module(trial.suite, state.registry.dialects(), [&] { return tool->os; });
+            check.compiler = build_module(state, spec, {}).artifact.compiler;
         }
-        return prepared;
+        return check;
     }
-    bool runs_here = true;
-    for_each_index(trial.spec->check ? 2 : 1, state.workshop.jobs(), [&](std::size_t index) {
-        BuiltModule outcome =
-            build_module(state, index == 0 ? *trial.spec : check_spec(*trial.spec), {true, trial.gpu}, {});
-        if (index == 1) {
-            job.check = outcome.artifact.path.string();
-            return;
-        }
-        job.name = outcome.artifact.name;
-        job.kind = outcome.artifact.kind;
-        job.module = outcome.artifact.path.string();
-        runs_here = outcome.runs_here;
-        job.kernels = std::move(outcome.kernels);
-        prepared.compiler = outcome.artifact.compiler;
+
+    std::vector<Spec> specs{*trial.spec};
+    if (trial.spec->check) {
+        specs.push_back(check_spec(*trial.spec));
+    }
+    std::vector<BuiltModule> built(specs.size());
+    for_each_index(specs.size(), state.jobs.limit(), [&](std::size_t index) {
+        built[index] = build_module(state, specs[index], {.to_load = true, .device = trial.device});
     });
-    if (runs_here) {
-        job.hosts = embedded_hosts(session, *trial.spec);
-    } else {
-        send_abroad(context, cross_compiler(context, observer), job, observer);
+    BuiltModule& module = built.front();
+    check.compiler = module.artifact.compiler;
+    check.job.name = module.artifact.name;
+    check.job.kind = module.artifact.kind;
+    check.job.module = module.artifact.path.string();
+    check.job.kernels = std::move(module.kernels);
+    if (trial.spec->check) {
+        check.job.check = built.back().artifact.path.string();
     }
-    return prepared;
+    if (module.runs_here) {
+        check.job.hosts = embedded_hosts(state, *trial.spec);
+    } else {
+        use_remote_worker(scope.resolver, cross_compiler(scope.resolver, observer), check, observer);
+    }
+    return check;
 }
 
-void judge(const Session& session, const CheckJob& job, const VerifyOptions& options, Verdict& verdict,
+void judge(const Session& session, const PreparedCheck& check, const VerifyOptions& options, Verdict& verdict,
            Observer* libraries) {
-    if (job.worker.empty()) {
-        verdict.reason = "it was built for another system, and no target.runner and target.worker are set";
+    if (check.program.empty()) {
+        verdict.reason = check.obstacle;
         return;
     }
-    Context context(session.state()->workshop, {}, "/");
-    const Work work = context.cache.writable().work();
+    const CheckJob& job = check.job;
+    RequestScope scope(state_of(session));
+    const Work work = scope.cache.writable().work();
     // The job holds the Session's settings, and so perhaps a secret.
     const std::string folder = work.path() + "/private";
     make_private_folder(folder);
     write_file(folder + "/job", to_bytes(protocol_version, job));
-    const GpuTurn turn(session, context, job.gpu);
+    const DeviceTurn turn(scope.cache, job.device);
     std::optional<LibraryWatch> watch;
     if (libraries != nullptr) {
-        watch.emplace(context, work.path());
+        watch.emplace(scope.builder, work.path());
     }
     const auto adjust = [&](Environment& environment) {
         halt_on_findings(environment);
@@ -263,17 +295,15 @@ void judge(const Session& session, const CheckJob& job, const VerifyOptions& opt
         }
     };
     Listener listener(session, folder, static_cast<Time>(std::min(options.time_limit, 1e9) * second), verdict);
-    Command command{job.worker};
-    append(command.argv, {"check", folder + "/job"});
-    const Output output = context.run(command,
-                                      {.deadline = [&] { return listener.deadline; },
-                                       .on_output = [&](std::string_view bytes) { listener.hear(bytes); }},
-                                      adjust);
+    Command command{check.program};
+    append(command.argv, {check_task, folder + "/job"});
+    const Output output = scope.processes.run(command,
+                                              {.deadline = [&] { return listener.deadline; },
+                                               .on_output = [&](std::string_view bytes) { listener.hear(bytes); }},
+                                              adjust);
     listener.conclude(output);
-    if (listener.found_gpu_busy()) {
-        verdict.reason =
-            "the GPU is in use, and its compute mode (EXCLUSIVE_PROCESS or PROHIBITED) admits no other process: "
-            "run the check before any program, this one included, makes a CUDA context on it";
+    if (listener.found_device_busy()) {
+        verdict.reason = why_busy(state_of(session), job.device);
         if (!options.device.empty()) {
             verdict.status = Status::failed;
         }
@@ -290,15 +320,15 @@ Verdict run_trial(const Session& session, const Trial& trial, const VerifyOption
     Verdict verdict = trial.verdict;
     try {
         const Session own = with_settings(session, verdict.settings);
-        own.state()->workshop.tell(Event::Type::progress, "checking " + verdict.module + " on " + verdict.device);
+        state_of(own).events.progress("checking " + verdict.module + " on " + verdict.device);
         if (options.compile_only) {
             compile(own, trial, verdict);
         } else {
-            const PreparedCheck prepared = prepare(own, trial, options);
+            const PreparedCheck prepared = prepare_check(state_of(own), trial, options);
             if (!prepared.compiler.empty()) {
                 verdict.compiler = prepared.compiler;
             }
-            judge(own, prepared.job, options, verdict);
+            judge(own, prepared, options, verdict);
         }
     } catch (const Error& error) {
         if (error.fault() != Fault::failure) {

@@ -1,13 +1,13 @@
 // The worker runs whatever might crash, hang or spoil the host's CUDA context. The library carries it.
+#include "build/process_runner.hpp"
 #include "platform/dynamic_library.hpp"
 #include "platform/host.hpp"
 #include "platform/process.hpp"
 #include "platform/self.hpp"
 #include "support/embedded.hpp"
-#include "worker/check_task.hpp"
-
-#include "toolchains/msvc/msvc.hpp"
-#include "toolchains/toolchains.hpp"
+#include "support/worker_task.hpp"
+#include "verify/device_list.hpp"
+#include "worker/suite_runner.hpp"
 
 #include <cstdio>
 #include <cstdlib>
@@ -28,6 +28,7 @@ int run_probe(const Strings& argv) {
         library.keep();
         return probe;
     };
+    self::become_disposable();
     std::setvbuf(stdout, nullptr, _IONBF, 0);
     for (const std::string& path : std::span(argv).subspan(3)) {
         open(path, DynamicLibrary::Scope::global);
@@ -57,19 +58,22 @@ int run_relay(const Strings& argv) {
     return 0;
 }
 
-int run(const Strings& argv) {
-    const std::string& task = argv.at(1);
-    if (task == "nvrtc") {
-        return run_nvrtc(argv);
+/// `check JOB`: runs the CheckJob in that file.
+int run_check_task(const Strings& argv) {
+    run_check(argv.at(2), {}, make_suite_runner().get());
+    return 0;
+}
+
+int run_task(const Strings& argv) {
+    WorkerTasks tasks{
+        {check_task, run_check_task}, {devices_task, run_devices_task}, {"probe", run_probe}, {"relay", run_relay}};
+    add_toolchain_tasks(tasks);
+    add_backend_tasks(tasks);
+    const auto task = tasks.find(argv.at(1));
+    if (task == tasks.end()) {
+        throw Error(Fault::usage, "the worker has no task " + in_quotes(argv[1]));
     }
-    if (task == "msvc") {
-        return run_msvc_task(argv);
-    }
-    if (task == "relay") {
-        return run_relay(argv);
-    }
-    self::become_disposable();
-    return task == "probe" ? run_probe(argv) : run_check(argv.at(2));
+    return task->second(argv);
 }
 
 } // namespace
@@ -91,7 +95,7 @@ int main(int count, char** words) {
     try {
         const kbuild::Strings argv = kbuild::self::begin(count, words);
         kbuild::own_path = argv.at(0);
-        status = kbuild::run(argv);
+        status = kbuild::run_task(argv);
     } catch (const std::exception& error) {
         std::fprintf(stderr, "%s\n", error.what());
     }

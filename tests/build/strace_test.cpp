@@ -2,6 +2,7 @@
 #include "common/sandbox.hpp"
 
 #include "build/observed_run.hpp"
+#include "session/request_scope.hpp"
 
 #include <filesystem>
 
@@ -37,12 +38,12 @@ std::optional<Call> parse_call(const std::string& line, const std::string& folde
     return call;
 }
 
-std::vector<Call> calls_under_strace(Context& context, const Sandbox& box, Step step) {
-    const Work logs = context.cache.writable().work();
+std::vector<Call> calls_under_strace(const Builder& builder, const Sandbox& box, Step step) {
+    const Work logs = builder.cache.writable().work();
     const Strings strace{which("strace"), "-ff", "-y", "-o", logs.path() + "/log", "-e", "trace=%file,getdents64"};
-    context.find_worker(step.command);
+    builder.processes.find_worker(step.command);
     step.command.argv.insert(step.command.argv.begin(), strace.begin(), strace.end());
-    const Output output = context.run(step, box.path("tmp"));
+    const Output output = builder.processes.run(step, box.path("tmp"));
     REQUIRE_MESSAGE(output.succeeded(), output.err);
     std::vector<Call> calls;
     for (const std::string& name : list_folder(logs.path())) {
@@ -116,17 +117,18 @@ bool is_no_input(const std::string& path) {
 
 /// Runs each command twice: under kbuild's tracer, and under strace.
 void hold_against_strace(const Sandbox& box, const std::vector<Command>& commands) {
-    const Workshop workshop(box.options());
-    Context context(workshop, {}, box.path());
+    SessionState state(box.options());
+    const RequestScope scope(state, box.path());
+    const Builder& builder = scope.builder;
     for (const Command& command : commands) {
         INFO(to_shell(command));
         const Step step{command};
-        const std::vector<Call> calls = calls_under_strace(context, box, step);
-        const ObservedRun run(context, step, box.path("tmp"));
+        const std::vector<Call> calls = calls_under_strace(builder, box, step);
+        const ObservedRun run(builder, step, box.path("tmp"));
         CHECK(run.gap() == "");
-        Observer observer(context.world);
+        Observer observer(builder.world);
         run.record(observer);
-        const Account account(observer.evidence(), context.world);
+        const Account account(observer.evidence(), builder.world);
 
         Strings unaccounted;
         for (const Call& call : calls) {

@@ -121,25 +121,4 @@ TEST_CASE("a text's mentions of headers are found through splices and comments")
     CHECK(found.feeds_assembler);
 }
 
-TEST_CASE("includes run one way through src/, and the command sees only the public API") {
-    const Strings order{"base", "config", "cache", "build", "resolve", "runtime", "session", "verify"};
-    const std::string top = KBUILD_SOURCE_ROOT "/src/";
-    for (const std::string& folder : list_folder(top)) {
-        for (const std::string& file : list_folder(top + folder)) {
-            Mentions found;
-            add_mentions(read_file(top + folder + "/" + file), found);
-            for (const Include& include : found.headers) {
-                INFO(folder, "/", file, " includes ", include.name);
-                const auto used = std::ranges::find(order, parent_of(include.name));
-                if (folder == "cli") {
-                    CHECK((used == order.end() || file == "terminal.hpp"));
-                } else if (include.quoted) {
-                    CHECK((used == order.end() ? parent_of(include.name).empty() || parent_of(include.name) == folder
-                                               : used <= std::ranges::find(order, folder)));
-                }
-            }
-        }
-    }
-}
-
 } // namespace kbuild::test

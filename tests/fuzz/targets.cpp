@@ -46,15 +46,16 @@ void settings(std::string_view bytes, const std::string& scratch) {
     const std::string path = as_file(bytes, scratch + "/module.toml");
     const ReadVariable unset = [](const std::string&) { return std::string(); };
     const auto use_profile = [&](const Options& options) {
-        const Profile profile(options, Variables(Environment{}));
+        const Registry registry(options);
+        const Profile profile(options, Variables(Environment{}), registry);
         static_cast<void>(profile.settings(unset));
         static_cast<void>(profile.try_expand(std::string(bytes), unset));
         shared_settings(profile, unset);
     };
     allowing_errors([&] { use_profile({.profile = path}); });
     allowing_errors([&] { use_profile({.profile = "linux", .settings = {std::string(bytes)}}); });
-    allowing_errors([&] { read_module(path, [] { return "linux"; }); });
-    allowing_errors([&] { parse_library(bytes, "input", ""); });
+    allowing_errors([&] { read_module(path, bundled_dialects(), [] { return "linux"; }); });
+    allowing_errors([&] { parse_library(bytes, "input", "", bundled_dialects()); });
     allowing_errors([&] { parse_size({.text = std::string(bytes)}); });
     allowing_errors([&] { parse_gpu_targets({std::string(bytes)}, {}); });
     static_cast<void>(LibraryName::parse(std::string(bytes), {}).admits("1.2.3"));

@@ -243,7 +243,7 @@ TEST_CASE("doctor uses each component, fails only for what is demanded, and tell
     CHECK(output.status == 0);
     CHECK_LACKS(output.out, "hunter2");
     CHECK_HAS(output.out, "\"name\": \"blas\",\n      \"status\": \"ok\"");
-    CHECK_HAS(output.out, "\"kind\": \"opencl\",\n      \"name\": \"0:0\",\n      \"status\": \"ok\"");
+    CHECK_HAS(output.out, "\"kind\": \"opencl\",\n      \"name\": \"opencl:0\",\n      \"status\": \"ok\"");
     box.write("home/.config/kbuild/libraries/crashy.toml",
               "probe.source = 'KBUILD_PROBE { return *(volatile int*)0; }'");
     box.write("home/.config/kbuild/profile.toml", "");

@@ -170,8 +170,8 @@ public:
         Strings& argv = step.command.argv;
         append(argv, options_for(tool, settings, job));
         // nvcc lacks this flag, so a module that gives it was written for NVRTC.
-        const bool is_last_resort = tool.facts.contains("last resort") || has(argv, "-default-device") ||
-                                    has(argv, "--device-as-default-execution-space");
+        const bool is_last_resort =
+            job.is_last_resort || has(argv, "-default-device") || has(argv, "--device-as-default-execution-space");
         if (is_last_resort) {
             argv.emplace_back(nvrtc::last_resort_option);
         }
@@ -218,32 +218,35 @@ public:
         } else if (output.status == nvrtc::status_unreadable) {
             report.help = "save the file as UTF-8 text";
         } else if (!output.succeeded()) {
-            report.handover = cause_of_failure(report);
+            explain_failure(report);
         }
         return report;
     }
 
 private:
-    static std::string cause_of_failure(const Report& report) {
+    /// Says why nvcc might do better.
+    static void explain_failure(Report& report) {
         if (const std::optional<std::string> difference = line_after(report.text, nvrtc::difference_label)) {
-            return *difference;
+            report.handover = *difference;
+            return;
         }
         const auto first = std::ranges::find_if(report.diagnostics, &Diagnostic::error);
         if (first == report.diagnostics.end()) {
-            return "NVRTC failed";
+            report.handover = "NVRTC failed";
+            return;
         }
         const std::string& message = first->message;
         if (const Strings pieces = split(message, "\""); pieces.size() > 1 && pieces[0].ends_with("source file ")) {
-            return "NVRTC lacks the header <" + pieces[1] + ">";
+            report.handover = "NVRTC lacks the header <" + pieces[1] + ">";
+        } else if (contains(message, "unrecognized option")) {
+            report.handover = "only nvcc has a flag that it uses (" + message + ")";
+        } else if (contains(message, "not allowed in JIT mode")) {
+            report.handover = "it holds host code";
+        } else {
+            constexpr std::size_t width_of_an_error = 240;
+            report.handover = "NVRTC reported: " + shorten(message, width_of_an_error);
+            report.handover_repeats_error = true;
         }
-        if (contains(message, "unrecognized option")) {
-            return "only nvcc has a flag that it uses (" + message + ")";
-        }
-        if (contains(message, "not allowed in JIT mode")) {
-            return "it holds host code";
-        }
-        constexpr std::size_t width_of_an_error = 240;
-        return "NVRTC reported: " + shorten(message, width_of_an_error);
     }
 
     Traits traits_{.name = "nvrtc",

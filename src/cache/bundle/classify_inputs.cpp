@@ -24,16 +24,16 @@ bool is_header_or_object(const std::string& path) {
     return has(suffixes, suffix_of(path));
 }
 
-class Owners {
+class InputClassifier {
 public:
-    Owners(Context& context, const Request& request, const Plan& plan, const Evidence& steps)
+    InputClassifier(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps)
         : root_(request.root), in_root_({request.root}), own_(request.include_dirs) {
         const Usage& usage = plan.settings.usage;
         for (const Strings* folders : {&usage.include_dirs, &usage.system_include_dirs, &usage.lib_dirs}) {
             libraries_.add(*folders);
         }
         named_by_flags_.add(usage.environment.lib_dirs);
-        Observer unused(context.world);
+        Observer unused(resolver.builder.world);
         Strings searched_unasked;
         for (const auto& [language, tool] : plan.tools) {
             toolchain_.add({tool.root});
@@ -47,17 +47,22 @@ public:
         // A compiler lists the folders of CPATH among its own.
         std::erase_if(searched_unasked,
                       [&](const std::string& folder) { return !variables_for(path_in(folder, "x")).empty(); });
-        for (const std::string& folder : context.setting_list("search.system_lib_dirs", unused)) {
+        for (const std::string& folder : resolver.settings.list("search.system_lib_dirs", unused)) {
             searched_unasked.push_back(replace_all(folder, "{arch}", plan.settings.target.arch));
         }
         for (const std::string& folder : searched_unasked) {
             toolchain_.add({folder, real_path(folder)});
         }
-        if (const std::string toolkit = default_toolkit(context, unused); !toolkit.empty()) {
-            default_toolkit_.add({toolkit, real_path(toolkit)});
+        for (const Backend* backend : resolver.registry.device_backends()) {
+            if (!has_toolkit(*backend)) {
+                continue;
+            }
+            if (const std::string toolkit = default_toolkit(resolver, *backend, unused); !toolkit.empty()) {
+                default_toolkit_.add({toolkit, real_path(toolkit)});
+            }
         }
         for (const FileFact& fact : steps.files) {
-            if (is_program(context.world.locate(fact.path))) {
+            if (is_program(resolver.builder.world.locate(fact.path))) {
                 programs_.insert(fact.path);
                 installations_.add({parent_of(parent_of(fact.path))});
             }
@@ -198,13 +203,13 @@ void shorten_absent(const World& world, const Strings& include_dirs, BundleEntry
 
 } // namespace
 
-Strings classify_inputs(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+Strings classify_inputs(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps,
                         const Evidence& detection, BundleEntry& entry) {
-    Owners owners(context, request, plan, steps);
+    InputClassifier classifier(resolver, request, plan, steps);
     for (const Evidence* evidence : {&steps, &detection}) {
         // Of all that detection reads, only the files that declare Libraries count.
         const auto owner_of = [&](const std::string& path) {
-            return evidence == &steps || !is_absolute(path) ? owners.of(path)
+            return evidence == &steps || !is_absolute(path) ? classifier.of(path)
                    : path.ends_with(".toml")                ? Owner::library
                                                             : Owner::toolchain;
         };
@@ -212,25 +217,25 @@ Strings classify_inputs(Context& context, const Request& request, const Plan& pl
             const Owner owner = owner_of(fact.path);
             if (fact.expect != FileFact::Expect::content) {
                 if (owner == Owner::user) {
-                    entry.is_file[owners.placed(fact.path)] = fact.expect == FileFact::Expect::file;
+                    entry.is_file[classifier.placed(fact.path)] = fact.expect == FileFact::Expect::file;
                 }
             } else if (owner != Owner::toolchain) {
-                (owner == Owner::user ? entry.headers : entry.library_files)[owners.placed(fact.path)] =
+                (owner == Owner::user ? entry.headers : entry.library_files)[classifier.placed(fact.path)] =
                     fact.digest.hex();
-                append_new(owners.variables, owners.variables_for(fact.path));
+                append_new(classifier.variables, classifier.variables_for(fact.path));
             }
         }
         for (const FolderFact& fact : evidence->folders) {
             for (const std::string& name : split(fact.absent, std::string_view("\0", 1))) {
                 const std::string path = path_in(fact.path, name);
-                if ((evidence == &steps || !is_absolute(path)) && owners.must_stay_absent(path)) {
-                    entry.absent[owners.placed(fact.path)].push_back(name);
+                if ((evidence == &steps || !is_absolute(path)) && classifier.must_stay_absent(path)) {
+                    entry.absent[classifier.placed(fact.path)].push_back(name);
                 }
             }
         }
     }
-    shorten_absent(context.world, request.include_dirs, entry);
-    return owners.variables;
+    shorten_absent(resolver.builder.world, request.include_dirs, entry);
+    return classifier.variables;
 }
 
 } // namespace kbuild

@@ -25,22 +25,23 @@ std::string describe(const Tool& tool) {
 }
 
 /// Empty if nothing demands a value.
-std::string demand(Context& context, const std::string& key) {
-    const Profile& profile = context.workshop.profile;
-    const std::optional<TomlValue> node = profile.demanded(key, context.variables());
-    return node ? digest_of(profile.try_expand(node->str(), context.variables()).value_or(node->str())).hex() : "";
+std::string demand(const Resolver& resolver, const std::string& key) {
+    const Profile& profile = resolver.settings.profile;
+    const std::optional<TomlValue> node = profile.demanded(key, resolver.settings.variables());
+    return node ? digest_of(profile.try_expand(node->str(), resolver.settings.variables()).value_or(node->str())).hex()
+                : "";
 }
 
 /// By the profile, and by the embedding program.
-std::string library_demand(Context& context, const std::string& key) {
-    const auto& given = context.workshop.options.libraries;
+std::string library_demand(const Resolver& resolver, const std::string& key) {
+    const auto& given = resolver.registry.libraries();
     const auto found = given.find(key.substr(key.find('.') + 1));
-    return demand(context, key) + (found == given.end() ? "" : digest_of(found->second).hex());
+    return demand(resolver, key) + (found == given.end() ? "" : digest_of(found->second).hex());
 }
 
-std::string raw_flags(Context& context) {
-    Observer unused(context.world);
-    const Settings settings = base_settings(context, nullptr, unused);
+std::string raw_flags(const Resolver& resolver) {
+    Observer unused(resolver.builder.world);
+    const Settings settings = base_settings(resolver, nullptr, unused);
     Strings parts{settings.static_crt ? "static" : ""};
     for (const DialectFlags* flags : {&settings.usage.flags, &settings.usage.link_flags}) {
         for (const auto& [dialect, words] : *flags) {
@@ -70,9 +71,9 @@ std::string stored_setting(const BundleEntry& entry, const std::string& name) {
 }
 
 /// Whether the node's [library.NAME] says only where the Library is, so that its files can tell the rest.
-bool only_locates(const Context& context, const std::string& library) {
-    const TomlValue* all = context.workshop.profile.user().child("library");
-    if (all == nullptr || all->child(library) == nullptr || context.workshop.options.libraries.contains(library)) {
+bool only_locates(const Resolver& resolver, const std::string& library) {
+    const TomlValue* all = resolver.settings.profile.user().child("library");
+    if (all == nullptr || all->child(library) == nullptr || resolver.registry.libraries().contains(library)) {
         return false;
     }
     return std::ranges::all_of(all->child(library)->items, [](const TomlValue& item) {
@@ -80,13 +81,13 @@ bool only_locates(const Context& context, const std::string& library) {
     });
 }
 
-std::string other_library_settings(Context& context, const Request& request, const BundleEntry& entry,
+std::string other_library_settings(const Resolver& resolver, const Request& request, const BundleEntry& entry,
                                    const Strings& identical) {
     for (const std::string& key : library_keys(request)) {
         const std::string library = key.substr(key.find('.') + 1);
-        const std::string here = library_demand(context, key);
+        const std::string here = library_demand(resolver, key);
         if (!here.empty() && here != stored_setting(entry, key) &&
-            !(has(identical, library) && only_locates(context, library))) {
+            !(has(identical, library) && only_locates(resolver, library))) {
             return "it was packed with another " + key;
         }
     }
@@ -94,35 +95,33 @@ std::string other_library_settings(Context& context, const Request& request, con
 }
 
 /// The variables whose flags reach the request's compilers.
-Strings flag_variables(const Request& request) {
+Strings flag_variables(const Registry& registry, const Request& request) {
     if (request.spec.kind == Kind::device || is_of_suite(request)) {
         return {};
     }
     Strings names{"CPPFLAGS", "LDFLAGS"};
-    if (request.uses(Language::c)) {
-        names.emplace_back("CFLAGS");
+    for (const Unit& unit : request.units) {
+        append_new(names, {registry.traits_of(unit.language).flags_variable});
     }
-    if (request.uses(Language::cxx) || request.uses(Language::cuda)) {
-        names.emplace_back("CXXFLAGS");
-    }
+    std::erase(names, "");
     return names;
 }
 
 /// An earlier release built without these flags, and recorded nothing of them.
-std::string unused_flags(const World& world, const Request& request, const BundleEntry& entry) {
-    for (const std::string& name : flag_variables(request)) {
-        if (!entry.settings.contains("$" + name) && !trim(world.value("$" + name)).empty()) {
+std::string unused_flags(const Resolver& resolver, const Request& request, const BundleEntry& entry) {
+    for (const std::string& name : flag_variables(resolver.registry, request)) {
+        if (!entry.settings.contains("$" + name) && !trim(resolver.settings.variables()(name)).empty()) {
             return "it was packed without the flags in the environment variable " + name;
         }
     }
     return "";
 }
 
-std::string other_variables(Context& context, const BundleEntry& entry) {
-    Observer unused(context.world);
+std::string other_variables(const Resolver& resolver, const BundleEntry& entry) {
+    Observer unused(resolver.builder.world);
     // A search variable may have any value that leads to the same files.
     Strings same_files;
-    for (const std::string& name : compiler_of(context, entry).traits().path_variables) {
+    for (const std::string& name : compiler_of(resolver, entry).traits().path_variables) {
         const LookupMatch match = match_lookups(entry, added_folders(entry, name, unused), unused);
         if (!match.other_file.empty()) {
             return "the environment variable " + name + " leads to " + match.other_file +
@@ -136,7 +135,8 @@ std::string other_variables(Context& context, const BundleEntry& entry) {
         if (!name.starts_with('$') || has(same_files, name)) {
             continue;
         }
-        if (const std::string value = context.world.value(name); !value.empty() && digest_of(value).hex() != digest) {
+        if (const std::string value = resolver.settings.variables()(name.substr(1));
+            !value.empty() && digest_of(value).hex() != digest) {
             return "it was packed with another value of the environment variable " + name.substr(1);
         }
     }
@@ -144,35 +144,32 @@ std::string other_variables(Context& context, const BundleEntry& entry) {
 }
 
 /// A machine that says nothing of a compiler takes what the bundle has.
-std::string other_compiler(Context& context, const BundleEntry& entry) {
+std::string other_compiler(const Resolver& resolver, const BundleEntry& entry) {
     const auto stored = [&](const std::string& name) { return stored_setting(entry, name); };
     const auto differs = [&](const std::string& key) {
-        const std::string here = demand(context, key);
+        const std::string here = demand(resolver, key);
         return !here.empty() && here != stored(key);
     };
-    if (stored("flags") != raw_flags(context)) {
+    if (stored("flags") != raw_flags(resolver)) {
         return "it was packed with other flags, link_flags or compiler.crt in the profile";
     }
-    Observer unused(context.world);
+    Observer unused(resolver.builder.world);
     for (const auto& [key, language] : host_settings) {
         const std::string used = stored(std::string(key) + " used");
-        const bool asked = differs(key) || (demand(context, key).empty() && differs("compiler.cxx"));
+        const bool asked = differs(key) || (demand(resolver, key).empty() && differs("compiler.cxx"));
         const std::optional<Tool> tool =
-            asked && !used.empty() ? choose_host(context, language, unused).tool : std::nullopt;
+            asked && !used.empty() ? choose_host(resolver, language, unused).tool : std::nullopt;
         if (tool && describe(*tool) != used) {
             return "it was built by " + entry.compiler + ", and the settings here choose " + tool->label() +
                    (tool->arguments.empty() ? "" : " " + join(tool->arguments, " "));
         }
     }
-    const std::string device = context.demanded("compiler.device", unused).value_or(TomlValue{.text = "auto"}).text;
-    return entry.kind == Kind::device && device != "auto" && device != entry.cuda_compiler
-               ? "it was built by " + entry.compiler + ", and compiler.device is " + device
-               : "";
+    return "";
 }
 
-std::string other_processor(Context& context, const BundleEntry& entry) {
-    Observer unused(context.world);
-    const std::string os = context.demanded("target.os", unused).value_or(TomlValue{.text = host::os()}).text;
+std::string other_processor(const Resolver& resolver, const BundleEntry& entry) {
+    Observer unused(resolver.builder.world);
+    const std::string os = resolver.settings.demanded("target.os", unused).value_or(TomlValue{.text = host::os()}).text;
     if (entry.os != os || entry.os != host::os() || entry.arch != host::arch()) {
         return "it is for " + entry.arch + " " + entry.os + ", not " + host::arch() + " " + os;
     }
@@ -181,35 +178,29 @@ std::string other_processor(Context& context, const BundleEntry& entry) {
     if (!lacking.empty()) {
         return "it is for " + entry.cpu + ", and this processor lacks " + shorten(join(lacking, ", "), 100);
     }
-    const std::string cpu = context.demanded("target.cpu", unused).value_or(TomlValue{.text = "native"}).text;
+    const std::string cpu = resolver.settings.demanded("target.cpu", unused).value_or(TomlValue{.text = "native"}).text;
     return cpu == "native" || cpu == entry.cpu ? "" : "it is for " + entry.cpu + ", and target.cpu is " + cpu;
 }
 
-std::string other_gpus(const BundleEntry& entry, const GpuDemand& gpus) {
-    const Strings offered = names_of(entry.gpus);
-    const std::string it_is = "it is for " + join(offered, ", ") + " under CUDA " + entry.cuda_version;
-    for (const std::string& name : names_of(gpus.listed)) {
-        if (!has(offered, name)) {
-            return it_is + ", and target.gpus asks for " + name;
+std::string other_devices(const Resolver& resolver, const Request& request, const BundleEntry& entry) {
+    if (request.device_backend == nullptr) {
+        return "";
+    }
+    const Backend& backend = *request.device_backend;
+    Observer unused(resolver.builder.world);
+    const TomlValue wanted = resolver.settings.demanded("compiler.device", unused).value_or(TomlValue{});
+    for (const Compiler* family : families_of(backend, resolver.registry)) {
+        const std::string& name = family->traits().name;
+        if (entry.kind == Kind::device && name == wanted.text && name != entry.device_compiler) {
+            return "it was built by " + entry.compiler + ", and compiler.device is " + name;
         }
     }
-    Strings version = split(entry.cuda_version, ".");
-    version.resize(2);
-    const bool reads_ptx = compare_versions(gpus.driver, join(version, ".")) >= 0;
-    for (const std::string& device : gpus.present) {
-        const auto serves = [&](const GpuTarget& one) {
-            return runs_on(one, leading_number(device.substr(3)), reads_ptx);
-        };
-        if (leading_number(gpus.driver) < leading_number(entry.cuda_version) ||
-            std::ranges::none_of(entry.gpus, serves)) {
-            return it_is + ", and this GPU is " + device + " with a driver for CUDA " + gpus.driver;
-        }
-    }
-    return "";
+    return backend.incompatibility(entry.gpus, entry.device_compiler_version,
+                                   resolver.devices.targets(backend, unused));
 }
 
-std::string other_files(Context& context, const BundleEntry& entry) {
-    const World& world = context.world;
+std::string other_files(const Resolver& resolver, const BundleEntry& entry) {
+    const World& world = resolver.builder.world;
     Observer observer(world);
     for (const Digests* files : {&entry.headers, &entry.library_files}) {
         for (const auto& [path, digest] : *files) {
@@ -245,70 +236,61 @@ std::string shadowing_header(const World& world, const Request& request, const B
     return "";
 }
 
-bool can_compile(Context& context) {
-    Observer unused(context.world);
-    return !context.workshop.options.no_compile && choose_host(context, Language::cxx, unused).tool.has_value();
+bool can_compile(const Resolver& resolver) {
+    Observer unused(resolver.builder.world);
+    return resolver.builder.steps.may_compile() && choose_host(resolver, Language::cxx, unused).tool.has_value();
 }
 
 } // namespace
 
-Strings names_of(const std::vector<GpuTarget>& targets) {
-    Strings names;
-    for (const GpuTarget& target : targets) {
-        append(names, target.cubin ? Strings{"sm_" + target.arch} : Strings{});
-        append(names, target.ptx ? Strings{"compute_" + target.arch} : Strings{});
-    }
-    return names;
-}
-
-Digests settings_of(Context& context, const Request& request, const Plan& plan, const Strings& variables) {
-    Digests settings{{"flags", raw_flags(context)}};
+Digests settings_of(const Resolver& resolver, const Request& request, const Plan& plan, const Strings& variables) {
+    Digests settings{{"flags", raw_flags(resolver)}};
     for (const std::string& key : library_keys(request)) {
-        settings[key] = library_demand(context, key);
+        settings[key] = library_demand(resolver, key);
     }
     for (const auto& [key, language] : host_settings) {
-        settings[key] = demand(context, key);
+        settings[key] = demand(resolver, key);
         settings[std::string(key) + " used"] = plan.tools.contains(language) ? describe(plan.tools.at(language)) : "";
     }
-    Strings names = flag_variables(request);
+    Strings names = flag_variables(resolver.registry, request);
     append(names, variables);
     for (const std::string& name : names) {
-        settings["$" + name] = digest_of(context.world.value("$" + name)).hex();
+        settings["$" + name] = digest_of(resolver.settings.variables()(name)).hex();
     }
     return settings;
 }
 
-Compatibility compatibility_of(Context& context, const Request& request, const BundleEntry& entry,
-                               const std::string& entry_id, const Demand& demand) {
+Compatibility compatibility_of(const Resolver& resolver, const Request& request, const BundleEntry& entry,
+                               const std::string& entry_id, bool to_load) {
     std::string reason;
     if (entry.kind == Kind::shared) {
-        reason = other_processor(context, entry);
-    }
-    if (reason.empty() && !entry.gpus.empty()) {
-        reason = other_gpus(entry, demand.gpus());
+        reason = other_processor(resolver, entry);
     }
     if (reason.empty()) {
-        reason = shadowing_header(context.world, request, entry);
+        reason = other_devices(resolver, request, entry);
     }
     if (reason.empty()) {
-        reason = unused_flags(context.world, request, entry);
+        reason = shadowing_header(resolver.builder.world, request, entry);
+    }
+    if (reason.empty()) {
+        reason = unused_flags(resolver, request, entry);
     }
     for (const auto check : {other_files, other_variables, other_compiler}) {
         if (reason.empty()) {
-            reason = check(context, entry);
+            reason = check(resolver, entry);
         }
     }
     if (!reason.empty()) {
         return {reason};
     }
     // This comes last, since the first time it may have to ask other programs.
-    LibraryMatch libraries = match_libraries(context, request, entry, entry_id);
-    reason = other_library_settings(context, request, entry, libraries.identical);
+    LibraryMatch libraries = match_libraries(resolver, request, entry, entry_id);
+    reason = other_library_settings(resolver, request, entry, libraries.identical);
     if (reason.empty()) {
         reason = libraries.conflict;
     }
     // A load finds out by trying. A file that is only built must be one that loads, if a compiler can make that.
-    if (reason.empty() && !demand.to_load && !libraries.may_not_load.empty() && can_compile(context)) {
+    if (reason.empty() && !to_load && !libraries.may_not_load.empty() && can_compile(resolver)) {
         reason = libraries.may_not_load;
     }
     return {reason, std::move(libraries.moved)};

@@ -9,18 +9,20 @@ using Json = nlohmann::json;
 // clang-format off
 NLOHMANN_JSON_SERIALIZE_ENUM(Kind, {{Kind::shared, "shared"}, {Kind::device, "device"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Argument::Type, {{Argument::Type::other, "other"}, {Argument::Type::integer, "integer"},
-                                             {Argument::Type::real, "real"}, {Argument::Type::pointer, "pointer"}})
+                                             {Argument::Type::real, "real"}, {Argument::Type::pointer, "pointer"},
+                                             {Argument::Type::buffer, "buffer"},
+                                             {Argument::Type::local_memory, "local_memory"}})
 // clang-format on
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuTarget, arch, cubin, ptx)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelParameter, size, type)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelParameter, size, type, pointee, pointee_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelEntry, symbol, alias, parameters)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackedFile, path, digest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackedCopy, provider, version, flags, folder_names, headers, files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PackedLibrary, name, optional, found, compared, copy, rejected)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BundleEntry, name, kind, request, os, arch, cpu, cpu_features, gpus, cuda_compiler,
-                                   cuda_version, settings, headers, library_files, is_file, absent, compiler, warnings,
-                                   kernels, exclusive_symbols, file, file_size, compiler_family, compiler_include_dirs,
-                                   compiler_lib_dirs, lookups, absent_from_first, libraries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BundleEntry, name, kind, request, os, arch, cpu, cpu_features, gpus, device_compiler,
+                                   device_compiler_version, settings, headers, library_files, is_file, absent, compiler,
+                                   warnings, kernels, exclusive_symbols, file, file_size, compiler_family,
+                                   compiler_include_dirs, compiler_lib_dirs, lookups, absent_from_first, libraries)
 
 namespace {
 
@@ -51,8 +53,29 @@ bool is_file_name(const std::string& name) {
            is_digest(name.substr(0, name.size() - suffix.size()));
 }
 
-/// Supplies the keys that a bundle from an earlier release lacks.
+/// The format gives these two fields the names of the first back end, whichever built the module.
+constexpr std::pair<const char*, const char*> stored_names[] = {{"device_compiler", "cuda_compiler"},
+                                                                {"device_compiler_version", "cuda_version"}};
+
+void rename_key(Json& object, const char* from, const char* to) {
+    Json value = object.at(from);
+    object.erase(from);
+    object[to] = std::move(value);
+}
+
+Json json_of(const BundleEntry& entry) {
+    Json json = entry;
+    for (const auto& [field, stored] : stored_names) {
+        rename_key(json, field, stored);
+    }
+    return json;
+}
+
 BundleEntry entry_from(Json json) {
+    for (const auto& [field, stored] : stored_names) {
+        rename_key(json, stored, field);
+    }
+    // A bundle from an earlier release lacks these keys.
     const Json defaults = BundleEntry{};
     for (const char* key : {"file_size", "compiler_family", "compiler_include_dirs", "compiler_lib_dirs", "lookups",
                             "absent_from_first", "libraries"}) {
@@ -123,7 +146,11 @@ std::string bundle_bytes(const Bundle& bundle) {
     for (const auto& [name, bytes] : bundle.files) {
         total += sizes[name] = bytes.size();
     }
-    std::string body = dump({{"files", sizes}, {"modules", bundle.entries}}) + "\n";
+    Json modules = Json::array();
+    for (const BundleEntry& entry : bundle.entries) {
+        modules.push_back(json_of(entry));
+    }
+    std::string body = dump({{"files", sizes}, {"modules", modules}}) + "\n";
     if (total + body.size() + 64 > most_bytes) {
         throw Error(Fault::usage, "the bundle would be over 8 GB", "pack the modules into several");
     }
@@ -208,7 +235,7 @@ Tree unpacked(Bundle bundle) {
         tree["files/" + name] = std::move(bytes);
     }
     for (const BundleEntry& entry : bundle.entries) {
-        const std::string text = dump(entry);
+        const std::string text = dump(json_of(entry));
         tree[path_in(request_folder(entry.request), name_prefix(entry.name) + digest_of(text).hex() + ".json")] = text;
     }
     return tree;

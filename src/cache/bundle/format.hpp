@@ -47,15 +47,15 @@ struct PackedLibrary {
 struct BundleEntry {
     std::string name{};
     Kind kind = Kind::shared;
-    Digests request{}; ///< `Request::fields`.
+    Digests request{}; ///< See stored_fields.hpp.
 
     std::string os{};
     std::string arch{};
     std::string cpu{};
     Strings cpu_features{};
     std::vector<GpuTarget> gpus{};
-    std::string cuda_compiler{}; ///< Its family,
-    std::string cuda_version{};  ///< and version.
+    std::string device_compiler{};         ///< Its family,
+    std::string device_compiler_version{}; ///< and version.
     Digests settings{};
 
     Digests headers{};                       ///< The user's files, which must be there.

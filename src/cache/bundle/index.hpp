@@ -1,32 +1,27 @@
 // The bundles that a request can draw on: unpacked ones, and the files that `cache.read_only` names.
 #pragma once
 
-#include "cache/bundle/compatibility.hpp"
-#include "session/state.hpp"
+#include "cache/local/cache.hpp"
 
 namespace kbuild {
 
 class BundleIndex {
 public:
-    explicit BundleIndex(Context& context) : context_(context) {}
+    explicit BundleIndex(Cache& cache) : cache_(cache) {}
 
-    /// The best module that fits. `unloadable` gives, by digest, files that failed to load here and why.
-    std::optional<BuiltModule> find(const Request& request, const Fields& fields, const Demand& demand,
-                                    const std::map<std::string, std::string>& unloadable);
-    /// After `find` gave nothing: why each module for this request was passed over.
-    [[nodiscard]] const Strings& incompatibilities() const { return incompatibilities_; }
-    /// Those, or else how the request differs from the nearest one of its name. This reads much more.
-    Strings explain(const Request& request, const Fields& fields);
+    /// Gives the folder of each bundle, the newest first.
+    const Strings& folders();
+    /// Unpacks the bundle files again, over copies that were damaged. Returns false if there are no such files.
+    bool repair();
+    /// Says whether any bundle holds a module of this name.
     bool holds(const std::string& name);
 
 private:
-    /// The newest first. With `mend`, those from files are checked against them.
-    const Strings& folders(bool mend = false);
-    std::string unpack_tier(const std::string& file, bool mend);
+    void list_folders(bool unpack_again);
+    std::string unpack(const std::string& file, bool again);
 
-    Context& context_;
+    Cache& cache_;
     std::optional<Strings> folders_;
-    Strings incompatibilities_;
 };
 
 } // namespace kbuild

@@ -18,14 +18,14 @@ std::string unlike_packed(const std::string& path) { return path + " is not what
 /// Holds one packed Library against the node's copies of it.
 class Comparison {
 public:
-    Comparison(Context& context, const BundleEntry& entry, const PackedLibrary& library, Observer& observer)
-        : context_(context), entry_(entry), library_(library), name_(LibraryName::parse(library.name, {})),
+    Comparison(const Resolver& resolver, const BundleEntry& entry, const PackedLibrary& library, Observer& observer)
+        : resolver_(resolver), entry_(entry), library_(library), name_(LibraryName::parse(library.name, {})),
           observer_(observer) {}
 
     LibraryMatch run(const std::vector<Provider>& providers) {
         bool decided = false;
         if (library_.compared || !library_.found) {
-            each_copy(context_, providers, observer_,
+            each_copy(resolver_, providers, observer_,
                       [&](const LibraryCopy& copy) { return decided = consider(copy); });
         }
         if (!decided && library_.optional) {
@@ -132,7 +132,7 @@ private:
         if (const FileFact there = observer_.file(packed.path); there.stamp.exists()) {
             return there.digest == observer_.file(path).digest;
         }
-        if (!is_system_folder(context_, parent_of(path), observer_)) {
+        if (!is_system_folder(resolver_, parent_of(path), observer_)) {
             result_.moved.insert(result_.moved.begin(), path);
             if (!has(folders_in_variable("LD_LIBRARY_PATH", observer_), parent_of(path))) {
                 result_.may_not_load = "it looks for " + packed.path + ", which here is " + path;
@@ -141,7 +141,7 @@ private:
         return true;
     }
 
-    Context& context_;
+    const Resolver& resolver_;
     const BundleEntry& entry_;
     const PackedLibrary& library_;
     const LibraryName name_;
@@ -178,7 +178,7 @@ std::string earlier_difference(const BundleEntry& entry, const Wanted& wanted, c
         }
     }
     const bool is_systems = FolderSet(entry.compiler_include_dirs).depth_of(copy.include_dirs.front()) > 0;
-    if (is_systems || wanted.optional || !entry.cuda_compiler.empty()) {
+    if (is_systems || wanted.optional || !entry.device_compiler.empty()) {
         return "";
     }
     return "it was packed with the one in the system's folders";
@@ -187,13 +187,13 @@ std::string earlier_difference(const BundleEntry& entry, const Wanted& wanted, c
 /// Compares Libraries one at a time, and adds up the answers.
 class Matcher {
 public:
-    Matcher(Context& context, const BundleEntry& entry, const std::string& entry_id)
-        : context_(context), entry_(entry), parcel_id_(entry_id), setup_(context.world),
-          stand_in_(context, entry, setup_) {}
+    Matcher(const Resolver& resolver, const BundleEntry& entry, const std::string& entry_id)
+        : resolver_(resolver), entry_(entry), entry_id_(entry_id), setup_(resolver.builder.world),
+          stand_in_(resolver, entry, setup_) {}
 
     void add(const Wanted& wanted, const PackedLibrary& library) {
         add(wanted, [&](const std::vector<Provider>& providers, Observer& observer) {
-            return Comparison(context_, entry_, library, observer).run(providers);
+            return Comparison(resolver_, entry_, library, observer).run(providers);
         });
     }
 
@@ -208,7 +208,7 @@ public:
         }
         add(wanted, [&](const std::vector<Provider>& providers, Observer& observer) {
             LibraryMatch match;
-            each_copy(context_, providers, observer, [&](const LibraryCopy& copy) {
+            each_copy(resolver_, providers, observer, [&](const LibraryCopy& copy) {
                 if (copy.in_toolkit || (!copy.version.empty() && !wanted.name.admits(copy.version))) {
                     return false;
                 }
@@ -247,22 +247,22 @@ private:
     LibraryMatch remembered(const Wanted& wanted, const Compare& compare) {
         const std::vector<Provider> providers = stand_in_.providers(wanted, setup_);
         Key key("packed library");
-        key.add(parcel_id_).add(wanted.name.name).add(wanted.name.constraint());
+        key.add(entry_id_).add(wanted.name.name).add(wanted.name.constraint());
         for (const Provider& provider : providers) {
             key.add(provider.fields.str()).add(provider.fields.base);
         }
-        if (const std::optional<CacheEntry> entry = context_.cache.find(key.digest(), context_.world)) {
+        if (const std::optional<CacheEntry> entry = resolver_.builder.cache.find(key.id(), resolver_.builder.world)) {
             return from_bytes<LibraryMatch>(entry->payload);
         }
-        Observer observer(context_.world);
+        Observer observer(resolver_.builder.world);
         observer.absorb(setup_.evidence());
-        observer.value("[variables]");
+        observer.profile_table("variables");
         try {
             LibraryMatch match = compare(providers, observer);
-            context_.cache.keep(key.digest(), context_.world, {{to_bytes(match)}, observer.evidence()});
+            resolver_.builder.cache.keep(key.id(), resolver_.builder.world, {{to_bytes(match)}, observer.evidence()});
             return match;
         } catch (const Error& error) {
-            context_.check_cancel();
+            resolver_.builder.cache.options().cancellation.throw_if_requested();
             if (error.fault() == Fault::usage) {
                 return {}; // One profile serves many machines, and this one lacks a folder that it names.
             }
@@ -270,9 +270,9 @@ private:
         }
     }
 
-    Context& context_;
+    const Resolver& resolver_;
     const BundleEntry& entry_;
-    const std::string& parcel_id_;
+    const std::string& entry_id_;
     Observer setup_;
     StandIn stand_in_;
     std::set<std::string> seen_;
@@ -280,13 +280,13 @@ private:
 
 } // namespace
 
-LibraryMatch match_libraries(Context& context, const Request& request, const BundleEntry& entry,
+LibraryMatch match_libraries(const Resolver& resolver, const Request& request, const BundleEntry& entry,
                              const std::string& entry_id) {
     const std::vector<Wanted> named = libraries_of(request, nullptr);
     if (named.empty()) {
         return {};
     }
-    Matcher matcher(context, entry, entry_id);
+    Matcher matcher(resolver, entry, entry_id);
     if (!entry.describes_libraries()) {
         std::ranges::for_each(named, [&](const Wanted& wanted) { matcher.add_undescribed(wanted); });
     }

@@ -17,7 +17,7 @@ struct LibraryMatch {
 
 /// Needs no compiler. The answers are cached, so that asking again starts no process.
 /// `entry_id` tells this BundleEntry from every other.
-LibraryMatch match_libraries(Context& context, const Request& request, const BundleEntry& entry,
+LibraryMatch match_libraries(const Resolver& resolver, const Request& request, const BundleEntry& entry,
                              const std::string& entry_id);
 
 } // namespace kbuild

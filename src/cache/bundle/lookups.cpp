@@ -22,15 +22,15 @@ const Tool& main_tool(const Plan& plan) {
 /// Turns the paths that a build read, or failed to find, into the names that it searched for.
 class LookupRecorder {
 public:
-    LookupRecorder(Context& context, const Plan& plan, const BundleEntry& entry, const Strings& added) {
+    LookupRecorder(const Resolver& resolver, const Plan& plan, const BundleEntry& entry, const Strings& added) {
         header_dirs_.add(added);
         header_dirs_.add(entry.compiler_include_dirs);
         header_dirs_.add(plan.settings.usage.system_include_dirs);
         lib_dirs_.add(added);
         lib_dirs_.add(entry.compiler_lib_dirs);
-        Observer unused(context.world);
+        Observer unused(resolver.builder.world);
         for (const std::string& folder : entry.compiler_lib_dirs) {
-            if (!is_system_folder(context, folder, unused)) {
+            if (!is_system_folder(resolver, folder, unused)) {
                 private_lib_dirs_.add({folder});
             }
         }
@@ -115,7 +115,7 @@ Strings tails_of(const std::string& path) {
 Lookups guess_lookups(const BundleEntry& entry, const SearchPath& search) {
     Lookups lookups;
     // Of a module with CUDA code, it may as well have been the toolkit's.
-    if (entry.cuda_compiler.empty()) {
+    if (entry.device_compiler.empty()) {
         for (const auto& [folder, names] : entry.absent) {
             for (const std::string& name : names) {
                 lookups.try_emplace(name);
@@ -151,8 +151,8 @@ LookupMatch match(const Lookups& lookups, const SearchPath& search) {
 
 } // namespace
 
-const Compiler& compiler_of(const Context& context, const BundleEntry& entry) {
-    const std::vector<const Compiler*> all = compilers_of(context);
+const Compiler& compiler_of(const Resolver& resolver, const BundleEntry& entry) {
+    const std::vector<const Compiler*> all = resolver.registry.compilers();
     for (const std::string& family : {entry.compiler_family, entry.compiler.substr(0, entry.compiler.find(' '))}) {
         for (const Compiler* compiler : all) {
             if (compiler->traits().name == family && !compiler->traits().needs_host) {
@@ -176,10 +176,10 @@ Strings added_folders(const BundleEntry& entry, const std::string& variable, Obs
     return folders;
 }
 
-void record_lookups(Context& context, const Plan& plan, const Evidence& steps, BundleEntry& entry) {
+void record_lookups(const Resolver& resolver, const Plan& plan, const Evidence& steps, BundleEntry& entry) {
     const Tool& tool = main_tool(plan);
     const Strings& variables = tool.compiler->traits().path_variables;
-    Observer unused(context.world);
+    Observer unused(resolver.builder.world);
     Strings added;
     for (const std::string& name : variables) {
         append(added, folders_in_variable(name, unused));
@@ -192,7 +192,7 @@ void record_lookups(Context& context, const Plan& plan, const Evidence& steps, B
     std::ranges::copy_if(tool.include_dirs, std::back_inserter(entry.compiler_include_dirs), is_own);
     std::ranges::copy_if(tool.lib_dirs, std::back_inserter(entry.compiler_lib_dirs), is_own);
 
-    LookupRecorder recorder(context, plan, entry, added);
+    LookupRecorder recorder(resolver, plan, entry, added);
     for (const FileFact& fact : steps.files) {
         if (fact.expect == FileFact::Expect::content) {
             recorder.add(fact.path, fact.digest.hex());

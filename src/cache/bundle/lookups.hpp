@@ -7,12 +7,12 @@
 namespace kbuild {
 
 /// The Compiler whose dialect and search variables a BundleEntry was built with.
-const Compiler& compiler_of(const Context& context, const BundleEntry& entry);
+const Compiler& compiler_of(const Resolver& resolver, const BundleEntry& entry);
 /// The folders that a search variable such as CPATH adds to the compiler's own.
 Strings added_folders(const BundleEntry& entry, const std::string& variable, Observer& observer);
 
 /// Fills in what the BundleEntry says of its compiler's folders, and `BundleEntry::lookups`.
-void record_lookups(Context& context, const Plan& plan, const Evidence& steps, BundleEntry& entry);
+void record_lookups(const Resolver& resolver, const Plan& plan, const Evidence& steps, BundleEntry& entry);
 /// Adds what these folders hold on the packing machine, even where an earlier folder hid it from the build.
 void accept_lookups(const Strings& folders, Observer& observer, BundleEntry& entry);
 

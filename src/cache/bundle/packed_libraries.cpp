@@ -9,21 +9,10 @@ namespace {
 
 class LibraryRecorder {
 public:
-    LibraryRecorder(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+    LibraryRecorder(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps,
                     BundleEntry& entry)
-        : context_(context), steps_(steps), entry_(entry), observer_(context.world),
-          stand_in_(context, entry, observer_) {
-        user_.takes_environment_flags = !is_of_suite(request);
-        if (plan.kind == Kind::shared) {
-            user_.tool = &plan.tools.at(plan.linker);
-        }
-        if (const auto cuda = plan.tools.find(Language::cuda); cuda != plan.tools.end()) {
-            user_.toolkit = cuda->second.root;
-            if (plan.kind == Kind::device) {
-                user_.version = cuda->second.version;
-            }
-        }
-    }
+        : resolver_(resolver), steps_(steps), entry_(entry), observer_(resolver.builder.world),
+          stand_in_(resolver, entry, observer_), user_(library_user_of(request, plan)) {}
 
     /// Adds a Library and all that it needs. One that only a rejected copy needs matters only while it is missing.
     void add(const Wanted& wanted, bool is_linked) {
@@ -31,30 +20,28 @@ public:
         if (!seen_.emplace(name, is_linked).second) {
             return;
         }
-        const ResolvedLibrary resolved = resolve_library(context_, wanted.name, wanted.requirement, user_, observer_);
+        const ResolvedLibrary resolved = resolve_library(resolver_, wanted.name, wanted.requirement, user_, observer_);
         if (resolved.found && !is_linked) {
             return;
         }
         PackedLibrary library{.name = name, .optional = wanted.optional, .found = resolved.found};
         std::vector<std::pair<std::string, bool>> needs;
-        each_copy(context_, stand_in_.providers(wanted, observer_, user_.toolkit), observer_,
-                  [&](const LibraryCopy& copy) {
-                      if (!copy.complete) {
-                          return false;
-                      }
-                      const bool chosen =
-                          resolved.found && copy.provider == resolved.provider && copy.origin == resolved.origin;
-                      for (const std::string& need : copy.needs) {
-                          needs.emplace_back(need, chosen);
-                      }
-                      if (chosen) {
-                          library.compared = !copy.in_toolkit;
-                          library.copy = describe_chosen(copy);
-                      } else {
-                          library.rejected.push_back(identity_of(describe(copy, observer_)));
-                      }
-                      return chosen;
-                  });
+        each_copy(resolver_, stand_in_.providers(wanted, observer_, user_), observer_, [&](const LibraryCopy& copy) {
+            if (!copy.complete) {
+                return false;
+            }
+            const bool chosen = resolved.found && copy.provider == resolved.provider && copy.origin == resolved.origin;
+            for (const std::string& need : copy.needs) {
+                needs.emplace_back(need, chosen);
+            }
+            if (chosen) {
+                library.compared = !copy.in_toolkit;
+                library.copy = describe_chosen(copy);
+            } else {
+                library.rejected.push_back(identity_of(describe(copy, observer_)));
+            }
+            return chosen;
+        });
         entry_.libraries.push_back(std::move(library));
         for (const auto& [need, chosen] : needs) {
             add({.name = LibraryName::parse(need, {}), .optional = wanted.optional}, chosen);
@@ -78,7 +65,7 @@ private:
         return describe(copy, observer_);
     }
 
-    Context& context_;
+    const Resolver& resolver_;
     const Evidence& steps_;
     BundleEntry& entry_;
     Observer observer_;
@@ -89,11 +76,11 @@ private:
 
 } // namespace
 
-StandIn::StandIn(Context& context, const BundleEntry& entry, Observer& observer) : context_(context) {
+StandIn::StandIn(const Resolver& resolver, const BundleEntry& entry, Observer& observer) : resolver_(resolver) {
     if (entry.kind == Kind::device) {
         return;
     }
-    const Compiler& compiler = compiler_of(context, entry);
+    const Compiler& compiler = compiler_of(resolver, entry);
     Tool& tool = tool_.emplace(
         Tool{.compiler = &compiler, .os = entry.os, .arch = entry.arch, .family = compiler.traits().name});
     for (const std::string& variable : compiler.traits().path_variables) {
@@ -104,12 +91,12 @@ StandIn::StandIn(Context& context, const BundleEntry& entry, Observer& observer)
     append(tool.lib_dirs, entry.compiler_lib_dirs);
 }
 
-std::vector<Provider> StandIn::providers(const Wanted& wanted, Observer& observer, const std::string& toolkit) const {
-    LibraryUser user{.toolkit = toolkit};
+std::vector<Provider> StandIn::providers(const Wanted& wanted, Observer& observer, const LibraryUser& builder) const {
+    LibraryUser user{.toolkit = builder.toolkit, .toolkit_backend = builder.toolkit_backend};
     if (tool_) {
         user.tool = &*tool_;
     }
-    return bundle_providers(context_, wanted.name.name, wanted.requirement, user, observer);
+    return bundle_providers(resolver_, wanted.name.name, wanted.requirement, user, observer);
 }
 
 std::string library_stem(const std::string& path) {
@@ -152,9 +139,9 @@ std::string identity_of(const PackedCopy& copy) {
     return key.digest().hex();
 }
 
-void record_libraries(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+void record_libraries(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps,
                       BundleEntry& entry) {
-    LibraryRecorder recorder(context, request, plan, steps, entry);
+    LibraryRecorder recorder(resolver, request, plan, steps, entry);
     for (const Wanted& wanted : libraries_of(request, nullptr)) {
         recorder.add(wanted, true);
     }

@@ -10,14 +10,14 @@ namespace kbuild {
 /// Stands in for a BundleEntry's compiler when Libraries are looked for, since a node may have none.
 class StandIn {
 public:
-    StandIn(Context& context, const BundleEntry& entry, Observer& observer);
+    StandIn(const Resolver& resolver, const BundleEntry& entry, Observer& observer);
 
     /// The providers that packing would try. They point into this object. An empty `toolkit` is the default one.
     [[nodiscard]] std::vector<Provider> providers(const Wanted& wanted, Observer& observer,
-                                                  const std::string& toolkit = {}) const;
+                                                  const LibraryUser& builder = {}) const;
 
 private:
-    Context& context_;
+    const Resolver& resolver_;
     std::optional<Tool> tool_; ///< A device module has none.
 };
 
@@ -30,7 +30,7 @@ std::string library_stem(const std::string& path);
 bool is_shared_library(const std::string& path);
 
 /// Fills in `BundleEntry::libraries`, after `record_lookups`.
-void record_libraries(Context& context, const Request& request, const Plan& plan, const Evidence& steps,
+void record_libraries(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps,
                       BundleEntry& entry);
 
 } // namespace kbuild

@@ -1,5 +1,6 @@
 #include "cache/local/cache.hpp"
 
+#include "cache/local/build_lock.hpp"
 #include "platform/host.hpp"
 #include "support/embedded.hpp"
 #include "support/serial.hpp"
@@ -13,61 +14,21 @@ namespace {
 constexpr Time longest_wait = 600 * second;
 
 /// Another build of kbuild may spell other flags and pack other fields.
-Digest for_this_build(const Digest& request) { return Key(build_id()).add(request).digest(); }
+ActionId for_this_build(const ActionId& id) { return Key(build_id()).add(id).id(); }
 
 std::string root_tag(const World& world) { return digest_of(world.root).hex().substr(0, 16); }
 
-/// What a builder that failed leaves for those who wait.
-struct Failure {
-    Time started = 0;
-    Digest circumstances{};
-    ErrorDetails error{};
-
-    template <class Archive> void serialize(Archive& archive) { archive(started, circumstances, error); }
-};
-
-Digest circumstances_of(const World& world) {
-    return Key(world.root).add(world.value("environment")).add(host::name()).digest();
-}
-
-/// A failure is passed on only if its build began after this request did, so it saw nothing older than we would.
-void rethrow_shared_failure(const FileLock& lock, Time arrived, const World& world) {
-    const std::string message = lock.message();
-    if (message.size() > 32 && message.starts_with(digest_of(std::string_view(message).substr(32)).hex())) {
-        auto failure = from_bytes<Failure>(std::string_view(message).substr(32));
-        if (failure.started > arrived && failure.started < now() && failure.circumstances == circumstances_of(world)) {
-            throw Error(std::move(failure.error));
-        }
-    }
-}
-
-CacheEntry make_entry(const World& world, const std::function<CachedValue(Observer&)>& make) {
-    for (int attempt = 1;; ++attempt) {
-        Observer observer(world);
-        CacheEntry entry{make(observer)};
-        entry.evidence = observer.evidence();
-        if (!entry.evidence.disturbed || attempt == 3) {
-            entry.evidence.disturbed = false;
-            return entry;
-        }
-        if (world.stamps) {
-            const std::lock_guard guard(world.stamps->mutex);
-            world.stamps->by_path.clear();
-        }
-    }
-}
-
 } // namespace
 
-Cache::Cache(Place place, KnownDigests& digests)
-    : place_(std::move(place)), digests_(digests),
-      main_(place_.folder, place_.trusted ? Store::Access::shared : Store::Access::own),
-      objection_(place_.folder.empty() ? "HOME is not set" : main_.objection()) {
-    for (const std::string& path : place_.tiers) {
+Cache::Cache(CacheOptions options, KnownDigests& digests)
+    : options_(std::move(options)), digests_(digests),
+      main_(options_.folder, options_.trusted ? Store::Access::shared : Store::Access::own),
+      objection_(options_.folder.empty() ? "HOME is not set" : main_.objection()) {
+    for (const std::string& path : options_.read_only) {
         const Store tier(path, Store::Access::read_only);
         const Stamp stamp = stamp_of(path);
         if (const std::string reason = stamp.exists() ? tier.objection() : "it does not exist"; !reason.empty()) {
-            place_.note("the read-only cache " + path + " is not used: " + reason);
+            options_.events.note("the read-only cache " + path + " is not used: " + reason);
         } else if (stamp.is_folder()) {
             tiers_.push_back(tier);
         } else {
@@ -78,7 +39,7 @@ Cache::Cache(Place place, KnownDigests& digests)
 
 void Cache::pause(Time time) const {
     for (const Time end = now() + time; now() < end;) {
-        place_.check_cancel();
+        options_.cancellation.throw_if_requested();
         std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(end - now(), 20 * millisecond)));
     }
 }
@@ -88,11 +49,11 @@ void Cache::take(const FileLock& lock) const {
     bool has_told = false;
     for (Time wait = millisecond / 2; !lock.try_lock() && now() - start < longest_wait;) {
         if (now() - start > second && !std::exchange(has_told, true)) {
-            place_.progress("waiting for another process that is building the same");
+            options_.events.progress("waiting for another process that is building the same");
         }
         if (now() - start > 120 * second) {
-            place_.note("still waiting for another process that is building the same in " + place_.folder +
-                        "; if it was stopped, resume or end it");
+            options_.events.note("still waiting for another process that is building the same in " + options_.folder +
+                                 "; if it was stopped, resume or end it");
         }
         pause(wait);
         wait = std::min(wait * 5 / 4, 10 * millisecond);
@@ -101,7 +62,7 @@ void Cache::take(const FileLock& lock) const {
 
 Store Cache::private_store(bool plain) const {
     for (const std::string& tail : {std::string(), "-" + digest_of(main_.folder()).hex(), "-" + random_name()}) {
-        for (const std::string& base : place_.temporary_folders) {
+        for (const std::string& base : options_.temporary_folders) {
             Store store(path_in(real_path(base), "kbuild-" + host::user_id() + tail), Store::Access::own);
             if ((!plain || is_plain(store.folder(), "./-")) && make_private_folder(store.folder()) &&
                 store.prepare().empty()) {
@@ -109,7 +70,7 @@ Store Cache::private_store(bool plain) const {
             }
         }
     }
-    throw Error(Fault::failure, "there is no folder to build in: tried " + join(place_.temporary_folders, ", "),
+    throw Error(Fault::failure, "there is no folder to build in: tried " + join(options_.temporary_folders, ", "),
                 "set KBUILD_CACHE_DIR to a folder that you can write to and run programs from");
 }
 
@@ -119,8 +80,8 @@ const Store& Cache::writable() {
         const std::string reason = objection_.empty() ? main_.prepare() : objection_;
         if (!reason.empty()) {
             private_ = private_store(false);
-            place_.note("building in " + private_->folder() + ", since the cache " +
-                        (place_.folder.empty() ? "" : place_.folder + " ") + "cannot be used: " + reason);
+            options_.events.note("building in " + private_->folder() + ", since the cache " +
+                                 (options_.folder.empty() ? "" : options_.folder + " ") + "cannot be used: " + reason);
         }
         writable_ = private_ ? &*private_ : &main_;
         writable_->collect_leftovers();
@@ -144,7 +105,7 @@ std::vector<const Store*> Cache::readable() {
 }
 
 std::string Cache::read_saved_digests() {
-    return find(digest_of("known digests"), World{}).value_or(CacheEntry{}).payload;
+    return find(Key("known digests").id(), World{}).value_or(CacheEntry{}).payload;
 }
 
 Digest Cache::digest(const std::string& path, const Stamp& stamp) {
@@ -159,7 +120,7 @@ Digest Cache::digest(const std::string& path, const Stamp& stamp) {
     return digest;
 }
 
-std::optional<CacheEntry> Cache::open(const Store& store, const std::string& path, const Digest& request,
+std::optional<CacheEntry> Cache::open(const Store& store, const std::string& path, const ActionId& id,
                                       const World& world, std::string& change) {
     const std::optional<StoredRecord> record = Store::read_record(path);
     if (!record) {
@@ -168,7 +129,6 @@ std::optional<CacheEntry> Cache::open(const Store& store, const std::string& pat
         return std::nullopt;
     }
     CacheEntry entry;
-    entry.hit = true;
     FileFact blob;
     read_bytes_into(record->body, entry.evidence, entry.payload, blob);
     Validity validity = validity_of(entry.evidence, world);
@@ -209,7 +169,7 @@ std::optional<CacheEntry> Cache::open(const Store& store, const std::string& pat
         entry.evidence = std::move(*validity.restamped);
     }
     if (restamp) {
-        keep(request, world, entry);
+        keep(id, world, entry);
     }
     if (!store.is_read_only()) {
         touch(path);
@@ -217,11 +177,11 @@ std::optional<CacheEntry> Cache::open(const Store& store, const std::string& pat
     return entry;
 }
 
-std::optional<CacheEntry> Cache::find(const Digest& request, const World& world, Strings* changes) {
+std::optional<CacheEntry> Cache::find(const ActionId& id, const World& world, Strings* changes) {
     for (const Store* store : readable()) {
-        for (const std::string& path : store->records(for_this_build(request), root_tag(world))) {
+        for (const std::string& path : store->records(for_this_build(id), root_tag(world))) {
             std::string change;
-            if (std::optional<CacheEntry> entry = open(*store, path, request, world, change)) {
+            if (std::optional<CacheEntry> entry = open(*store, path, id, world, change)) {
                 return entry;
             }
             if (changes != nullptr && changes->empty()) {
@@ -232,14 +192,14 @@ std::optional<CacheEntry> Cache::find(const Digest& request, const World& world,
     return std::nullopt;
 }
 
-void Cache::keep(const Digest& request, const World& world, const CacheEntry& entry) {
-    write_record(request, world, entry);
+void Cache::keep(const ActionId& id, const World& world, const CacheEntry& entry) {
+    write_record(id, world, entry);
     if (digests_.has_unsaved()) {
-        write_record(digest_of("known digests"), World{}, {{digests_.save(read_saved_digests())}});
+        write_record(Key("known digests").id(), World{}, {{digests_.save(read_saved_digests())}});
     }
 }
 
-void Cache::write_record(const Digest& request, const World& world, const CacheEntry& entry) {
+void Cache::write_record(const ActionId& id, const World& world, const CacheEntry& entry) {
     // Not `writable()`: a hit that restamps its record must not start a private folder.
     const std::vector<const Store*> stores = readable();
     if (stores.empty() || stores.front()->is_read_only() || !entry.evidence.unrepeatable.empty()) {
@@ -247,45 +207,39 @@ void Cache::write_record(const Digest& request, const World& world, const CacheE
     }
     const FileFact blob{"", FileFact::Expect::content, entry.blob_settled, entry.blob_stamp, entry.blob.digest};
     try {
-        stores.front()->write_record(for_this_build(request), root_tag(world) + entry.evidence.identity().hex(),
+        stores.front()->write_record(for_this_build(id), root_tag(world) + entry.evidence.identity().hex(),
                                      {name_of(entry.blob.path), to_bytes(entry.evidence, entry.payload, blob)});
     } catch (const Error&) { // NOLINT(bugprone-empty-catch)
         // The result is still right, and the next request rebuilds it.
     }
 }
 
-CacheEntry Cache::remember(const Digest& request, const World& world, const std::function<CachedValue(Observer&)>& make,
-                           const std::function<std::optional<CacheEntry>(const Strings&)>& after_miss) {
+CacheEntry Cache::remember(const ActionId& id, const World& world, const Make& make) {
     const Time arrived = now();
     Strings changes;
-    if (std::optional<CacheEntry> entry = find(request, world, &changes)) {
+    if (std::optional<CacheEntry> entry = find(id, world, &changes)) {
         return std::move(*entry);
     }
-    if (std::optional<CacheEntry> entry = after_miss ? after_miss(changes) : std::nullopt) {
+    CacheEntry entry = make_once(id, world, arrived, make);
+    entry.changes = std::move(changes);
+    return entry;
+}
+
+CacheEntry Cache::make_once(const ActionId& id, const World& world, Time arrived, const Make& make) {
+    BuildLock lock(*this, id, world, arrived);
+    if (std::optional<CacheEntry> entry = lock.wait()) {
         return std::move(*entry);
     }
-    const FileLock lock = writable().lock(Key(build_id()).add(request).add(world.value("profile")).digest());
-    take(lock);
-    std::optional<CacheEntry> entry = find(request, world);
-    if (!entry) {
-        rethrow_shared_failure(lock, arrived, world);
-        const Time started = now();
-        try {
-            entry = make_entry(world, make);
-        } catch (const Error& error) {
-            if (error.fault() == Fault::cancelled) {
-                remove_file(lock.path());
-            } else {
-                const std::string failure = to_bytes(Failure{started, circumstances_of(world), error.details()});
-                lock.leave_message(digest_of(failure).hex() + failure);
-            }
-            throw;
-        }
-        entry->changes = std::move(changes);
-        keep(request, world, *entry);
+    try {
+        CachedValue value;
+        Evidence evidence = observe(world, [&](Observer& observer) { value = make(observer); });
+        CacheEntry entry{std::move(value), std::move(evidence)};
+        keep(id, world, entry);
+        return entry;
+    } catch (const Error& error) {
+        lock.report(error);
+        throw;
     }
-    remove_file(lock.path());
-    return std::move(*entry);
 }
 
 Blob Cache::publish(const std::string& file) {

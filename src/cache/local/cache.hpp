@@ -1,57 +1,45 @@
 // Remembers the results of work, each with the evidence that it rests on.
-// Detection, objects, links, precompiled headers and whole modules all go through `remember`.
+// Detection, objects, links and precompiled headers go through `remember`, and whole modules through LocalTier.
 #pragma once
 
-#include "cache/evidence.hpp"
+#include "cache/entry.hpp"
 #include "cache/local/known_digests.hpp"
 #include "cache/local/store.hpp"
+#include "support/cancellation.hpp"
+#include "support/events.hpp"
 
 namespace kbuild {
 
-/// A file in a Store.
-struct Blob {
-    std::string path{};
-    Digest digest{};
-};
-
-struct CachedValue {
-    std::string payload{};
-    Blob blob{};
-};
-
-struct CacheEntry : CachedValue {
-    Evidence evidence{};
-    bool hit = false;
-    Strings changes{}; ///< After a miss: what differs from the nearest record.
-    Stamp blob_stamp{};
-    bool blob_settled = false;
+struct CacheOptions {
+    std::string folder; ///< Empty where the user has no home.
+    bool trusted = false;
+    Strings read_only{}; ///< Other cache folders, and bundle files.
+    Strings temporary_folders{};
+    const Events& events;
+    const Cancellation& cancellation;
+    /// These describe the request's settings and its environment. Requests wait for each other only if the first
+    /// agree, and share a failure only if both do.
+    std::function<std::string()> settings{};
+    std::function<std::string()> environment{};
 };
 
 /// One request's use of the cache. Its threads may share it.
 class Cache {
 public:
-    struct Place {
-        std::string folder; ///< Empty where the user has no home.
-        bool trusted = false;
-        Strings tiers{}; ///< Other cache folders, and bundle files, that are only read.
-        Strings temporary_folders{};
-        std::function<void(const std::string&)> note{};
-        std::function<void(const std::string&)> progress{};
-        std::function<void()> check_cancel{};
-    };
+    Cache(CacheOptions options, KnownDigests& digests);
 
-    Cache(Place place, KnownDigests& digests);
-
-    [[nodiscard]] const Place& place() const { return place_; }
+    [[nodiscard]] const CacheOptions& options() const { return options_; }
 
     /// The entry of a record that still holds. `changes` learns why the nearest does not.
-    std::optional<CacheEntry> find(const Digest& request, const World& world, Strings* changes = nullptr);
-    /// Files `entry` under `request`, unless it is unrepeatable. A failure to write costs only a later miss.
-    void keep(const Digest& request, const World& world, const CacheEntry& entry);
+    std::optional<CacheEntry> find(const ActionId& id, const World& world, Strings* changes = nullptr);
+    /// Files `entry` under `id`, unless it is unrepeatable. A failure to write costs only a later miss.
+    void keep(const ActionId& id, const World& world, const CacheEntry& entry);
+
+    using Make = std::function<CachedValue(Observer&)>;
     /// Finds, or else makes and keeps. Of many who ask at once, one makes it.
-    /// `after_miss` runs before anything is written, and may give the answer instead.
-    CacheEntry remember(const Digest& request, const World& world, const std::function<CachedValue(Observer&)>& make,
-                        const std::function<std::optional<CacheEntry>(const Strings& changes)>& after_miss = {});
+    CacheEntry remember(const ActionId& id, const World& world, const Make& make);
+    /// The second half of `remember`, for a caller whose `find` at the time `arrived` gave nothing.
+    CacheEntry make_once(const ActionId& id, const World& world, Time arrived, const Make& make);
 
     /// Moves a file from a work folder into the cache.
     Blob publish(const std::string& file);
@@ -67,7 +55,7 @@ public:
     /// Where new things go: the cache folder, or a private one if that cannot be used.
     const Store& writable();
     /// The Store that `kbuild cache` speaks of: the cache folder, or the private one if there is no such folder.
-    const Store& configured() { return place_.folder.empty() ? writable() : main_; }
+    const Store& configured() { return options_.folder.empty() ? writable() : main_; }
     /// The folder that holds exactly these files.
     std::string tree(const Tree& files);
     /// Whether something that this request was given has since been evicted, which would explain a failure.
@@ -79,12 +67,12 @@ public:
 private:
     /// The record that holds `KnownDigests::saved`.
     std::string read_saved_digests();
-    void write_record(const Digest& request, const World& world, const CacheEntry& entry);
+    void write_record(const ActionId& id, const World& world, const CacheEntry& entry);
     void lend(const std::string& path, const Stamp& stamp);
-    std::optional<CacheEntry> open(const Store& store, const std::string& path, const Digest& request,
-                                   const World& world, std::string& change);
+    std::optional<CacheEntry> open(const Store& store, const std::string& path, const ActionId& id, const World& world,
+                                   std::string& change);
 
-    Place place_;
+    CacheOptions options_;
     KnownDigests& digests_;
     Store main_;
     std::string objection_;

@@ -68,8 +68,8 @@ std::string Store::prepare() const {
     return "";
 }
 
-Strings Store::records(const Digest& request, const std::string& preferred) const {
-    const std::string folder = top_ + "/records/" + request.hex() + "/";
+Strings Store::records(const ActionId& id, const std::string& preferred) const {
+    const std::string folder = top_ + "/records/" + id.hex() + "/";
     Strings names = list_folder(folder);
     std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
     std::vector<std::tuple<bool, Time, std::string>> ranked;
@@ -97,8 +97,8 @@ std::optional<StoredRecord> Store::read_record(const std::string& path) {
     return StoredRecord{std::move(blob), std::move(bytes->erase(0, bytes->find('\n', end + 1) + 1))};
 }
 
-void Store::write_record(const Digest& request, const std::string& name, const StoredRecord& record) const {
-    const std::string folder = top_ + "/records/" + request.hex();
+void Store::write_record(const ActionId& id, const std::string& name, const StoredRecord& record) const {
+    const std::string folder = top_ + "/records/" + id.hex();
     const std::string rest = " " + record.blob + "\n" + std::to_string(record.body.size()) + "\n" + record.body;
     make_folders(folder, shared_);
     replace_file(path_in(folder, name), digest_of(rest).hex() + rest);
@@ -107,7 +107,7 @@ void Store::write_record(const Digest& request, const std::string& name, const S
         return;
     }
     // Others' drafts count in that listing, and another process may have evicted the records since.
-    const Strings all = records(request, "");
+    const Strings all = records(id, "");
     for (std::size_t index = most_records; index < all.size(); ++index) {
         remove_file(all[index]);
     }

@@ -56,10 +56,10 @@ public:
     [[nodiscard]] std::string prepare() const;
 
     /// Paths, those whose name starts with `preferred` first, and then the most recently used.
-    [[nodiscard]] Strings records(const Digest& request, const std::string& preferred) const;
+    [[nodiscard]] Strings records(const ActionId& id, const std::string& preferred) const;
     /// Nothing if it is gone or damaged.
     [[nodiscard]] static std::optional<StoredRecord> read_record(const std::string& path);
-    void write_record(const Digest& request, const std::string& name, const StoredRecord& record) const;
+    void write_record(const ActionId& id, const std::string& name, const StoredRecord& record) const;
 
     [[nodiscard]] std::string blob_path(const std::string& name) const { return top_ + "/blobs/" + name; }
     /// Moves `file` in, and returns its name. An intact blob is never replaced.

@@ -48,7 +48,9 @@ class Visit final : public SharedCacheClient {
 public:
     Visit(SharedSettings settings, Cache& cache, ServerHealth& health)
         : settings_(std::move(settings)), cache_(cache), health_(health), seal_(settings_.key),
-          server_(settings_, cache.place().check_cancel, [this](const std::string& why) { warn_of_failure(why); }) {}
+          server_(
+              settings_, [&cache] { cache.options().cancellation.throw_if_requested(); },
+              [this](const std::string& why) { warn_of_failure(why); }) {}
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
     ~Visit() override {
@@ -59,7 +61,7 @@ public:
         }
     }
 
-    std::optional<CacheEntry> fetch(const Digest& request, const World& world, bool may_build) override {
+    std::optional<CacheEntry> fetch(const ActionId& request, const World& world, bool may_build) override {
         records_ = name("records", Key(build_id()).add(request).digest().hex());
         std::optional<CacheEntry> entry;
         guarded([&] { entry = find_or_claim(world, may_build); });
@@ -216,7 +218,7 @@ private:
         if (holder && server_({"PTTL", lease}) == "-1") {
             reject({"DEL", lease});
         } else if (holder) {
-            cache_.place().progress("waiting for another machine's build");
+            cache_.options().events.progress("waiting for another machine's build");
             for (const Time start = now(); now() < end;) {
                 // Thousands may be asking, so ask less often as the build goes on.
                 cache_.pause(std::clamp((now() - start) / 16, 4 * millisecond, 500 * millisecond));
@@ -270,7 +272,7 @@ std::unique_ptr<SharedCacheClient> connect_shared_cache(const SharedSettings& se
 }
 
 std::string shared_problem(const SharedSettings& settings, const Cache& cache) try {
-    Server server(settings, cache.place().check_cancel, [](const std::string&) {});
+    Server server(settings, [&cache] { cache.options().cancellation.throw_if_requested(); }, [](const std::string&) {});
     const std::string name = "kbuild:trial:" + random_name();
     server({"SET", name, name, "EX", "60"});
     const bool kept = server({"GET", name}) == name;

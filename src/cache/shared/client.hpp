@@ -21,7 +21,7 @@ public:
 
     /// An entry that is genuine and whose evidence holds in `world`, with its file now in the local cache.
     /// It waits for another machine that is building the same.
-    virtual std::optional<CacheEntry> fetch(const Digest& request, const World& world, bool may_build) = 0;
+    virtual std::optional<CacheEntry> fetch(const ActionId& request, const World& world, bool may_build) = 0;
     /// What was made after a `fetch` that found nothing. It need not have a file.
     virtual void offer(const CachedValue& result, Evidence evidence) = 0;
 };
@@ -37,7 +37,7 @@ std::string shared_problem(const SharedSettings& settings, const Cache& cache);
 inline void warn_of_server(const SharedSettings& settings, const Cache& cache, ServerHealth& health,
                            const std::string& problem) {
     if (!health.warned.exchange(true)) {
-        cache.place().note("the shared cache at " + settings.label() + " " + problem);
+        cache.options().events.note("the shared cache at " + settings.label() + " " + problem);
     }
 }
 

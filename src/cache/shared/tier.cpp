@@ -1,18 +1,17 @@
 #include "cache/shared/tier.hpp"
 
-#include "build/traced_scripts.hpp"
 #include "support/serial.hpp"
 
 namespace kbuild {
 namespace {
 
-/// Of a local record that says not to look before detection, so that a warm load does not ask the server each time.
-Digest afresh_id(const Digest& request) { return Key("detected afresh").add(request).digest(); }
+/// Names a local record that says to detect first, so that a warm load does not ask the server each time.
+ActionId detect_first_id(const ActionId& request) { return Key("detected afresh").add(request).id(); }
 
-Digest plan_id(const Digest& request, const Plan& plan, const std::string& cache) {
+ActionId id_of_plan(const ActionId& request, const Plan& plan, const std::string& cache) {
     Key key("plan");
     key.add(request).add(to_bytes(plan.launcher, plan.settings.target.gpus, plan.settings.target.missing_features,
-                                  plan.settings.static_crt));
+                                  plan.settings.static_crt, plan.is_last_resort));
     for (const auto& [language, tool] : plan.tools) {
         key.add(tool.identity);
     }
@@ -23,85 +22,99 @@ Digest plan_id(const Digest& request, const Plan& plan, const std::string& cache
             path = below(cache, path).value_or(path);
         }
     }
-    return key.add(to_bytes(usage)).digest();
+    return key.add(to_bytes(usage)).id();
 }
 
 } // namespace
 
-Sharing::Sharing(Context& context, const Digest& request)
-    : context_(context), request_(request), settings_(shared_settings(context.workshop.profile, context.variables())) {}
-
-std::unique_ptr<SharedCacheClient> Sharing::visit() const {
-    return connect_shared_cache(*settings_, context_.cache, context_.workshop.server);
+std::unique_ptr<SharedCacheClient> SharedTier::connect() const {
+    return connect_shared_cache(*settings_, builder_.cache, health_);
 }
 
-std::optional<CacheEntry> Sharing::fetch() {
-    after_detection_ = settings_ && context_.cache.find(afresh_id(request_), context_.world);
-    visit_ = settings_ && !after_detection_ ? visit() : nullptr;
-    std::optional<CacheEntry> entry =
-        visit_ ? visit_->fetch(request_, context_.world, !context_.workshop.options.no_compile) : std::nullopt;
-    if (entry && entry->blob.path.empty()) {
-        detect_first(entry->evidence);
-        entry.reset();
+std::optional<BuiltModule> SharedTier::find() {
+    settings_ = shared_settings(reader_.profile, reader_.variables());
+    if (!settings_) {
+        return std::nullopt;
     }
-    return entry;
+    detects_first_ = builder_.cache.find(detect_first_id(id_), builder_.world).has_value();
+    if (!detects_first_) {
+        client_ = connect();
+    }
+    if (!client_) {
+        return std::nullopt;
+    }
+    std::optional<CacheEntry> entry = client_->fetch(id_, builder_.world, builder_.steps.may_compile());
+    if (!entry) {
+        return std::nullopt;
+    }
+    // An entry with no file says that the machine which built the module had to detect first.
+    if (entry->blob.path.empty()) {
+        detect_first(entry->evidence);
+        return std::nullopt;
+    }
+    client_.reset();
+    return module_in(std::move(*entry), request_, BuiltModule::Origin::shared_cache);
 }
 
-void Sharing::detect_first(const Evidence& evidence) {
-    after_detection_ = true;
-    visit_.reset();
-    context_.cache.keep(afresh_id(request_), context_.world, {{}, evidence});
+void SharedTier::offer(const BuiltModule& module) {
+    if (client_) {
+        client_->offer(cached_value_of(module), module.evidence);
+        client_.reset();
+    }
 }
 
-BuildOutput Sharing::run(const Plan& plan, Observer& observer) {
+void SharedTier::detect_first(const Evidence& evidence) {
+    detects_first_ = true;
+    client_.reset();
+    builder_.cache.keep(detect_first_id(id_), builder_.world, {{}, evidence});
+}
+
+CachedValue SharedTier::fetch_or_run(const ActionId& plan_id, const Plan& plan, Strings& reasons, Observer& observer) {
+    const std::unique_ptr<SharedCacheClient> client = connect();
+    if (client) {
+        if (std::optional<CacheEntry> found = client->fetch(plan_id, builder_.world, builder_.steps.may_compile())) {
+            observer.absorb(found->evidence);
+            return std::move(*found);
+        }
+    }
+    const BuildOutput output = run_plan(builder_, plan, observer);
+    reasons = output.reasons;
+    observer.forget(builder_.cache.writable().top());
+    if (output.failure) {
+        observer.unrepeatable("it failed");
+    }
+    CachedValue value{to_bytes(output), output.blob};
+    if (client) {
+        client->offer(value, observer.evidence());
+    }
+    return value;
+}
+
+BuildOutput SharedTier::run(const Plan& plan, Observer& observer) {
     // Two machines seldom have the same environment, so a detection that may have read all of it serves no other.
-    const bool is_local = !observer.why_unrepeatable().empty() || observer.has_seen(list_of_variables);
-    if (settings_ && !after_detection_ && is_local) {
-        observer.forget(context_.cache.writable().top());
+    const bool is_local = !observer.why_unrepeatable().empty() || observer.has_seen({Fact::Topic::variable_names});
+    if (settings_ && !detects_first_ && is_local) {
+        observer.forget(builder_.cache.writable().top());
         Evidence evidence = observer.evidence();
         evidence.unrepeatable.clear();
-        if (visit_) {
-            visit_->offer({}, evidence); // An entry with no file tells those who wait to do the same.
+        if (client_) {
+            client_->offer({}, evidence);
         }
         detect_first(evidence);
     }
-    if (!after_detection_) {
-        return run_plan(context_, plan, observer);
+    if (!detects_first_) {
+        return run_plan(builder_, plan, observer);
     }
-    const std::string& cache = context_.cache.writable().top();
-    const Digest id = plan_id(request_, plan, cache);
-    BuildOutput built;
-    const CacheEntry entry = context_.cache.remember(id, context_.world, [&](Observer& own) -> CachedValue {
-        const std::unique_ptr<SharedCacheClient> its_visit = visit();
-        const bool may_build = !context_.workshop.options.no_compile;
-        if (std::optional<CacheEntry> found =
-                its_visit ? its_visit->fetch(id, context_.world, may_build) : std::nullopt) {
-            own.absorb(found->evidence);
-            return std::move(*found);
-        }
-        built = run_plan(context_, plan, own);
-        own.forget(cache);
-        if (built.failure) {
-            own.unrepeatable("it failed");
-        }
-        CachedValue result{to_bytes(built), built.blob};
-        if (its_visit) {
-            its_visit->offer(result, own.evidence());
-        }
-        return result;
-    });
-    read_bytes_into(entry.payload, built);
-    built.blob = entry.blob;
-    if (!built.failure) {
+    const ActionId plan_id = id_of_plan(id_, plan, builder_.cache.writable().top());
+    BuildOutput output;
+    const CacheEntry entry = builder_.cache.remember(
+        plan_id, builder_.world, [&](Observer& own) { return fetch_or_run(plan_id, plan, output.reasons, own); });
+    read_bytes_into(entry.payload, output);
+    output.blob = entry.blob;
+    if (!output.failure) {
         observer.absorb(entry.evidence);
     }
-    return built;
-}
-
-void Sharing::offer(const CachedValue& result, const Observer& observer) {
-    if (visit_) {
-        visit_->offer(result, observer.evidence());
-    }
+    return output;
 }
 
 } // namespace kbuild

@@ -1,9 +1,9 @@
 // CUDA without a GPU: the real toolkit, trees of links to it, and a mock driver.
 #include "common/older_nvrtc.hpp"
 
+#include "backends/cuda/cuda.hpp"
 #include "backends/cuda/targets.hpp"
-#include "cache/bundle/compatibility.hpp"
-#include "session/state.hpp"
+#include "session/pipeline.hpp"
 
 namespace kbuild::test {
 namespace {
@@ -342,7 +342,7 @@ TEST_CASE("cuda: the nearest architecture is one whose code runs on the GPU") {
     const Strings cuda_12_8{"50", "52", "53", "60", "61", "62",  "70",  "72", "75",
                             "80", "86", "87", "89", "90", "100", "101", "120"};
     const auto nearest = [](const Strings& archs, int device) {
-        return join(names_of({nearest_target(archs, device).value()}), " ");
+        return join(CudaBackend().names_of({nearest_target(archs, device).value()}), " ");
     };
     CHECK(nearest(cuda_12_8, 103) == "sm_100");
     CHECK(nearest(cuda_12_8, 121) == "sm_120");

@@ -2,7 +2,8 @@
 #include "cache/bundle/bundle_box.hpp"
 #include "common/memory.hpp"
 
-#include "cache/bundle/compatibility.hpp"
+#include "backends/cuda/targets.hpp"
+#include "cache/bundle/format.hpp"
 #include "platform/host.hpp"
 
 #include <kbuild/suite/rng.hpp>

@@ -163,7 +163,7 @@ TEST_CASE("a large record is read back, and drafts beside it do not count as rec
     const Sandbox box;
     const Store store(box.path("store"), Store::Access::own);
     REQUIRE(store.prepare().empty());
-    const Digest request = digest_of("request");
+    const ActionId request{digest_of("request")};
     for (int draft = 0; draft < 40; ++draft) {
         box.write("store/kbuild-v1/records/" + request.hex() + "/.kbuild-" + std::to_string(draft), "");
     }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "build/process_runner.hpp"
+#include "build/step_counter.hpp"
+
+namespace kbuild {
+
+/// The parts that running steps takes. It holds no settings, so what a step does must follow from its Plan.
+struct Builder {
+    Cache& cache;
+    const World& world;
+    ProcessRunner& processes;
+    StepCounter& steps;
+    const JobPool& jobs;
+    const Events& events;
+};
+
+} // namespace kbuild
