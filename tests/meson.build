@@ -10,6 +10,7 @@ test_sources = files(
   'common/service.cpp',
   'backends/cuda/build_test.cpp',
   'backends/cuda/gpu_test.cpp',
+  'backends/outside_test.cpp',
   'build/inputs_test.cpp',
   'build/precompile_test.cpp',
   'build/remote_compile_test.cpp',

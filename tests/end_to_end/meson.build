@@ -1,7 +1,7 @@
 examples = []
-foreach name : ['axpy', 'compiler', 'expression']
+foreach name : ['axpy', 'backend', 'compiler', 'expression']
   examples += executable('example-' + name, '../../examples' / name / 'main.cpp',
-    dependencies: kbuild_dep,
+    dependencies: [kbuild_dep] + (windows ? [] : [dependency('dl')]),
     override_options: ['optimization=0'],
     build_by_default: false,
   )
