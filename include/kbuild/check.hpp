@@ -6,10 +6,12 @@
 
 #include <cmath>
 #include <complex>
+#include <exception>
 #include <limits>
 #include <random>
 #include <sstream>
 #include <type_traits>
+#include <utility>
 
 /// Opens the check of a module: `KBUILD_CHECK(t) { t.test("name", [&] { ... }); }`.
 #define KBUILD_CHECK(context)                                                                                          \
@@ -41,7 +43,7 @@ struct Repeats {
 
 class Context {
 public:
-    explicit Context(const Harness& harness) : harness_(harness) {}
+    explicit Context(const Harness& harness) : harness_(harness) { seed_engine(""); }
 
     [[nodiscard]] bool gpu() const { return harness_.gpu; }
     /// Whether `--full` was given.
@@ -63,21 +65,19 @@ public:
         if (!harness_.begin(harness_.self, name.c_str())) {
             return;
         }
-        std::vector<std::uint32_t> words(name.begin(), name.end());
-        words.push_back(static_cast<std::uint32_t>(harness_.seed));
-        words.push_back(static_cast<std::uint32_t>(harness_.seed >> 32U));
-        std::seed_seq sequence(words.begin(), words.end());
-        engine_.seed(sequence);
+        // What is drawn between the cases must not depend on which of them were asked for.
+        const std::mt19937_64 outer_engine = engine_;
         error_ = 0;
         comparisons_ = 0;
         values_ = 0;
         try {
-            body();
+            play_for_every_run(name, body);
             harness_.end(harness_.self, nullptr, error_, comparisons_, values_);
         } catch (const std::exception& failure) {
             harness_.end(harness_.self, failure.what(), error_, comparisons_, values_);
         }
-        watched_.clear();
+        replayed_run_ = 0;
+        engine_ = outer_engine;
     }
     /// A case for each of `sizes()`, named "NAME n=SIZE".
     template <class Body> void each_size(const std::string& name, Body&& body) {
@@ -120,9 +120,19 @@ public:
         if (repeats.count < 1) {
             fail("the check asks `run` for no repeats: the count must be at least 1");
         }
+        int first = 1;
+        int last = repeats.count;
+        if (!repeats.same_bits) {
+            most_varying_runs_ = std::max(most_varying_runs_, repeats.count);
+            if (replayed_run_ > 0) {
+                // The run before it is made too, since that leaves the workspace used.
+                last = std::min(last, replayed_run_);
+                first = std::max(1, last - 1);
+            }
+        }
         Round round;
-        for (int left = repeats.count; left > 0; --left) {
-            round.swaps_poison = left % 2 == 0;
+        for (int number = first; number <= last; ++number) {
+            round.swaps_poison = (repeats.count - number) % 2 == 1;
             run_once(work, round);
             round.is_first = false;
             round.must_repeat = repeats.same_bits;
@@ -134,13 +144,14 @@ public:
         constexpr int telling_rounds = 6;
         round.must_repeat = false;
         round.keeps_results = false;
-        for (int done = repeats.count; done < telling_rounds && has_unwritten(); ++done) {
+        for (int done = last - first + 1; done < telling_rounds && has_unwritten(); ++done) {
             round.swaps_poison = !round.swaps_poison;
             run_once(work, round);
         }
     }
 
     /// Compares each element with `expected(index)`, which gives a value, best in higher precision, or a Scaled one.
+    /// The results of all the runs that were asked for must pass.
     template <class T, class Expected> void expect(const Buffer<T>& got, Expected&& expected, Tolerance within = {}) {
         count_comparison(got.size(), within);
         for (std::size_t index = 0; index < got.size(); ++index) {
@@ -149,6 +160,15 @@ public:
             const bool unwritten = got.memory_->is_unwritten(index);
             if (unwritten || !matches(element::widen(value), wanted, within)) {
                 mismatch(got.name_of(index), value, wanted.value, unwritten);
+            }
+            if (!got.memory_->varies()) {
+                continue;
+            }
+            for (const unsigned char* extremes : {got.memory_->least(), got.memory_->greatest()}) {
+                const T extreme = got.element(extremes, index);
+                if (!matches(element::widen(extreme), wanted, within)) {
+                    mismatch("in an earlier run, " + got.name_of(index), extreme, wanted.value, is_poison(extreme));
+                }
             }
         }
     }
@@ -199,16 +219,65 @@ public:
     }
 
 private:
+    static constexpr long double largest = std::numeric_limits<long double>::max();
+
     struct Watched {
         std::weak_ptr<Memory> memory;
         std::string name;
     };
 
+    /// An expected value in its widened form, with the scale of its relative tolerance.
+    template <class T> struct Wanted {
+        T value;
+        long double scale;
+    };
+
+    void seed_engine(const std::string& name) {
+        std::vector<std::uint32_t> words(name.begin(), name.end());
+        words.push_back(static_cast<std::uint32_t>(harness_.seed));
+        words.push_back(static_cast<std::uint32_t>(harness_.seed >> 32U));
+        std::seed_seq sequence(words.begin(), words.end());
+        engine_.seed(sequence);
+    }
+
+    /// A value that the check takes out of an array is that of one run. If the runs differed there, the case is played
+    /// again for each of the others.
+    template <class Body> void play_for_every_run(const std::string& name, Body& body) {
+        saw_one_run_ = false;
+        most_varying_runs_ = 0;
+        play(name, body);
+        if (!saw_one_run_) {
+            return;
+        }
+        const int runs = most_varying_runs_;
+        for (replayed_run_ = 1; replayed_run_ < runs; ++replayed_run_) {
+            play(name, body);
+        }
+    }
+    template <class Body> void play(const std::string& name, Body& body) {
+        seed_engine(name);
+        reset_shared_arrays();
+        body();
+    }
+
+    /// The arrays that are still alive were made outside the case. They start each case as they were made.
+    void reset_shared_arrays() {
+        for (const Watched& array : std::exchange(watched_, {})) {
+            if (const std::shared_ptr<Memory> memory = array.memory.lock()) {
+                add_watched(memory);
+            }
+        }
+        each_array([](Memory& memory, const Watched&) { memory.reset(); });
+    }
+    void add_watched(const std::shared_ptr<Memory>& memory) {
+        watched_.push_back({memory, "array " + std::to_string(watched_.size() + 1)});
+    }
+
     template <class T> Buffer<T> watch(Role role, const void* values, std::size_t count, std::size_t offset) {
         auto memory =
             std::make_shared<Memory>(harness_, role, Layout::of<T>(), values, count * sizeof(T), offset * sizeof(T));
-        watched_.push_back({memory, "array " + std::to_string(watched_.size() + 1)});
-        return {memory, count};
+        add_watched(memory);
+        return {memory, count, saw_one_run_};
     }
     template <class Visit> void each_array(Visit visit) {
         for (const Watched& array : watched_) {
@@ -238,16 +307,24 @@ private:
         values_ += values;
     }
 
-    /// Gives an expected value in its widened form, with the scale of its relative tolerance.
     template <class U> static auto scaled(const Scaled<U>& expected) {
-        return Scaled{element::widen(expected.value), expected.scale};
+        const auto value = element::widen(expected.value);
+        return Wanted<std::decay_t<decltype(value)>>{value, expected.scale};
     }
     template <class U> static auto scaled(const U& expected) {
         const auto value = element::widen(expected);
-        if constexpr (element::is_complex<U>) {
-            return Scaled{value, static_cast<double>(std::abs(value))};
+        return Wanted<std::decay_t<decltype(value)>>{value, finite_size(value)};
+    }
+    /// A part that is not finite is compared exactly, and adds nothing to the tolerance of the other part.
+    template <class T> static long double finite_size(T value) {
+        if constexpr (element::is_complex<T>) {
+            return std::min(std::hypot(finite_size(value.real()), finite_size(value.imag())), largest);
         } else {
-            return Scaled{value, std::abs(static_cast<double>(value))};
+            const long double size = std::abs(static_cast<long double>(value));
+            if (!std::isfinite(size)) {
+                return 0;
+            }
+            return size;
         }
     }
 
@@ -255,8 +332,11 @@ private:
         long double measure = 1;
         long double allowed = within.absolute;
         if (within.relative > 0) {
+            if (!std::isfinite(scale) || scale < 0) {
+                fail("the scale of the check's tolerance is negative or not finite, so it would prove nothing");
+            }
             measure = scale + within.absolute / within.relative;
-            allowed += within.relative * scale;
+            allowed = std::min(allowed + within.relative * scale, largest);
         }
         if (measure > 0) {
             error_ = std::max(error_, static_cast<double>(distance / measure));
@@ -270,7 +350,7 @@ private:
         return is_within(std::abs(got - expected), scale, within);
     }
     /// Takes widened values.
-    template <class T, class U> bool matches(T got, Scaled<U> expected, Tolerance within) {
+    template <class T, class U> bool matches(T got, Wanted<U> expected, Tolerance within) {
         static_assert(element::is_complex<T> == element::is_complex<U>,
                       "the harness compares a complex value only with another complex value");
         if constexpr (std::is_integral_v<T> && std::is_integral_v<U>) {
@@ -291,7 +371,10 @@ private:
     template <class T, class U>
     [[noreturn]] static void mismatch(const std::string& what, const T& got, const U& expected, bool unwritten) {
         std::ostringstream text;
-        text.precision(sizeof(T) > 4 ? 17 : 9);
+        text.precision(std::numeric_limits<double>::max_digits10);
+        if (sizeof(T) <= sizeof(float)) {
+            text.precision(std::numeric_limits<float>::max_digits10);
+        }
         text << what << " is " << element::widen(got) << ", expected " << expected;
         if (unwritten) {
             text << " (it looks unwritten)";
@@ -305,6 +388,9 @@ private:
     double error_ = 0;
     std::uint64_t comparisons_ = 0;
     std::uint64_t values_ = 0;
+    bool saw_one_run_ = false;  ///< The case has taken a value that was different in another run.
+    int most_varying_runs_ = 0; ///< The largest count that the case has asked for without `same_bits`.
+    int replayed_run_ = 0;      ///< While the case is played again, `run` stops after the run of this number.
 };
 
 } // namespace kbuild::check

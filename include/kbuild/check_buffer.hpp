@@ -35,14 +35,23 @@ struct Layout {
     std::size_t element = 1;
     std::size_t part = 1; ///< The size of what is written as one: the element, or half of a complex one.
     unsigned char poison = nan_poison;
+    /// This orders the parts. A type that has no order is taken byte by byte.
+    decltype(&element::enclose<unsigned char>) enclose = element::enclose<unsigned char>;
 
     template <class T> static Layout of() {
         if constexpr (element::is_complex<T>) {
-            return {sizeof(T), sizeof(T) / 2, nan_poison};
-        } else if constexpr (element::is_real<T> || sizeof(T) == 1) {
-            return {sizeof(T), sizeof(T), nan_poison}; // An array of bytes often holds reals.
+            return {sizeof(T), sizeof(T) / 2, nan_poison, element::enclose<element::Part<T>>};
+        } else if constexpr (element::is_real<T>) {
+            return {sizeof(T), sizeof(T), nan_poison, element::enclose<T>};
         } else {
-            return {sizeof(T), sizeof(T), huge_poison}; // The other poison is -1, which is a common answer.
+            Layout layout{sizeof(T), sizeof(T), nan_poison}; // An array of bytes often holds reals.
+            if constexpr (sizeof(T) > 1) {
+                layout.poison = huge_poison; // The other poison is -1, which is a common answer.
+            }
+            if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+                layout.enclose = element::enclose<T>;
+            }
+            return layout;
         }
     }
 };
@@ -81,6 +90,13 @@ public:
     [[nodiscard]] const unsigned char* initial() const { return initial_.data(); }
     [[nodiscard]] const unsigned char* result() const { return result_.data(); }
     [[nodiscard]] bool has_result() const { return result_.size() == bytes_; }
+    /// Says whether the runs gave different results. Every result then lies between `least` and `greatest`.
+    [[nodiscard]] bool varies() const { return !least_.empty(); }
+    [[nodiscard]] const unsigned char* least() const { return least_.data(); }
+    [[nodiscard]] const unsigned char* greatest() const { return greatest_.data(); }
+    [[nodiscard]] bool varies_within(std::size_t first, std::size_t bytes) const {
+        return varies() && first + bytes <= bytes_ && std::memcmp(least() + first, greatest() + first, bytes) != 0;
+    }
     [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
     [[nodiscard]] bool is_unwritten(std::size_t index) const {
         if (unwritten_.empty()) {
@@ -97,7 +113,32 @@ public:
         demand(harness_.copy(harness_.self, data() + first, from, bytes));
     }
 
+    void forget_results() {
+        result_ = std::vector<unsigned char>();
+        least_ = std::vector<unsigned char>();
+        greatest_ = std::vector<unsigned char>();
+        unwritten_.clear();
+    }
+
+    /// Undoes what an earlier case did. A scratch array has no copy to go back to, so only its guards are mended.
+    void reset() {
+        forget_results();
+        poison_ = layout_.poison;
+        if (role_ == Role::scratch) {
+            demand(harness_.fill(harness_.self, block_, poison_, front_));
+            demand(harness_.fill(harness_.self, data() + bytes_, poison_, guard_bytes));
+            return;
+        }
+        fill();
+        if (!initial_.empty()) {
+            write(0, initial(), bytes_);
+        }
+    }
+
     void prepare(const Round& round) {
+        if (round.is_first) {
+            forget_results();
+        }
         if (role_ != Role::output && role_ != Role::inout) {
             return;
         }
@@ -130,12 +171,28 @@ public:
         if (role_ == Role::output) {
             find_unwritten(now, round.is_first);
         }
-        if (round.keeps_results) {
-            result_ = std::move(now);
+        if (!round.keeps_results) {
+            return;
         }
+        if (!round.is_first && !round.must_repeat) {
+            enclose(now);
+        }
+        result_ = std::move(now);
     }
 
 private:
+    /// A tolerance is an interval, so the two extremes stand for any number of runs.
+    void enclose(const std::vector<unsigned char>& now) {
+        if (now == result_) {
+            return;
+        }
+        if (!varies()) {
+            least_ = result_;
+            greatest_ = std::move(result_);
+        }
+        layout_.enclose(now.data(), bytes_, least_.data(), greatest_.data());
+    }
+
     [[nodiscard]] unsigned char other_poison() const { return poison_ ^ nan_poison ^ huge_poison; }
 
     void fill() const { demand(harness_.fill(harness_.self, block_, poison_, front_ + bytes_ + guard_bytes)); }
@@ -187,7 +244,9 @@ private:
     unsigned char poison_;
     void* block_ = nullptr;
     std::vector<unsigned char> initial_;
-    std::vector<unsigned char> result_;
+    std::vector<unsigned char> result_; ///< This is from the last of the runs that were asked for.
+    std::vector<unsigned char> least_;  ///< These two are empty while all those runs agree.
+    std::vector<unsigned char> greatest_;
     std::vector<std::size_t> unwritten_; ///< The offsets of parts, in order.
 };
 
@@ -198,7 +257,9 @@ inline std::vector<unsigned char> unpacked(const std::vector<bool>& values) { re
 /// An array on the device under test. Copies share it.
 template <class T> class Buffer {
 public:
-    Buffer(std::shared_ptr<Memory> memory, std::size_t size) : memory_(std::move(memory)), size_(size) {}
+    /// `saw_one_run` is set when the check takes a value that was different in another run.
+    Buffer(std::shared_ptr<Memory> memory, std::size_t size, bool& saw_one_run)
+        : memory_(std::move(memory)), size_(size), saw_one_run_(&saw_one_run) {}
 
     /// The address to give the kernel.
     [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_->data()); }
@@ -214,6 +275,7 @@ public:
     /// What an output or inout element held after it. Fails if the run did not write an output's element.
     [[nodiscard]] T result(std::size_t index) const {
         demand_written(index);
+        note_reading(index, 1);
         return last_seen(index);
     }
 
@@ -225,6 +287,7 @@ public:
         for (std::size_t index = first; memory_->has_unwritten() && index < first + count; ++index) {
             demand_written(index);
         }
+        note_reading(first, count);
         std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> values(count);
         memory_->read(values.data(), static_cast<std::ptrdiff_t>(first * sizeof(T)), count * sizeof(T));
         if constexpr (std::is_same_v<T, bool>) {
@@ -248,6 +311,11 @@ private:
             fail(name_of(index) + " still holds the poison (it looks unwritten)");
         }
     }
+    void note_reading(std::size_t first, std::size_t count) const {
+        if (memory_->varies_within(first * sizeof(T), count * sizeof(T))) {
+            *saw_one_run_ = true;
+        }
+    }
     void demand_bool(unsigned char byte, std::size_t index) const {
         if (byte == nan_poison) {
             fail(name_of(index) + " is neither true nor false (it looks unwritten)");
@@ -259,7 +327,7 @@ private:
 
     [[nodiscard]] T last_seen(std::size_t index) const {
         if (!memory_->has_result()) {
-            fail("the check reads a result, but no `run` has filled that buffer");
+            fail("the check reads a result, but no `run` of this case has filled that buffer");
         }
         return element(memory_->result(), index);
     }
@@ -277,6 +345,7 @@ private:
 
     std::shared_ptr<Memory> memory_;
     std::size_t size_;
+    bool* saw_one_run_;
 };
 
 } // namespace kbuild::check

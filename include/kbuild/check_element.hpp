@@ -5,6 +5,7 @@
 #include <cmath>
 #include <complex>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <random>
 #include <stdexcept>
@@ -113,7 +114,7 @@ template <class T> void draw(std::mt19937_64& engine, T& value) {
             value = static_cast<T>(wide);
         } while (static_cast<float>(value) >= 1);
     } else if constexpr (is_real<T>) {
-        constexpr int digits = std::is_same_v<T, float> ? 24 : 53;
+        constexpr int digits = std::min(std::numeric_limits<T>::digits, std::numeric_limits<double>::digits);
         value = static_cast<T>(static_cast<double>(engine() >> (64 - digits)) / (1ULL << (digits - 1)) - 1);
     } else if constexpr (is_complex<T>) {
         Part<T> real{};
@@ -143,6 +144,34 @@ template <class T> auto widen(const T& value) {
         static_assert(sizeof(T) == 0, "the harness cannot compare values of this type: give each of its members to "
                                       "`expect_value`");
         return 0;
+    }
+}
+
+/// Orders widened values, with NaN above all others.
+template <class T> bool is_below(T left, T right) {
+    if constexpr (std::is_floating_point_v<T>) {
+        if (std::isnan(right)) {
+            return !std::isnan(left);
+        }
+    }
+    return left < right;
+}
+
+/// Moves each value of `least` and of `greatest` outwards, as far as is needed to enclose that of `values`.
+template <class T>
+void enclose(const unsigned char* values, std::size_t bytes, unsigned char* least, unsigned char* greatest) {
+    const auto widened = [](const unsigned char* place) {
+        T value;
+        std::memcpy(static_cast<void*>(&value), place, sizeof(T));
+        return widen(value);
+    };
+    for (std::size_t at = 0; at < bytes; at += sizeof(T)) {
+        if (is_below(widened(values + at), widened(least + at))) {
+            std::memcpy(least + at, values + at, sizeof(T));
+        }
+        if (is_below(widened(greatest + at), widened(values + at))) {
+            std::memcpy(greatest + at, values + at, sizeof(T));
+        }
     }
 }
 

@@ -134,6 +134,69 @@ KBUILD_CHECK(t) {
         }
     });
 #endif
+
+    const auto near = [&](const char* name, auto got, auto expected) {
+        t.test(name, [&] { t.expect_value("it", got, expected, {1e-6}); });
+    };
+    using Complex = std::complex<double>;
+    using Widest = std::numeric_limits<long double>;
+    near("<scale complex infinity>", Complex(INFINITY, 12345), Complex(INFINITY, 0));
+    near("<scale complex huge>", Complex(0, 0), Complex(1.5e308, 1.5e308));
+    near("<scale widest>", 0.0L, Widest::max());
+    near("<scale widest complex>", std::complex<long double>(), std::complex(Widest::max(), Widest::max()));
+    near("<scale given>", -7.0, kbuild::check::Scaled{1.0, INFINITY});
+    near("<right at any scale>", Complex(INFINITY, 1 + 1e-9), Complex(INFINITY, 1));
+    near("<right at any scale>", Complex(NAN, 1), Complex(NAN, 1));
+    near("<right at any scale>", Widest::max() * (1 - 1e-9L), Widest::max());
+    near("<right at any scale>", INFINITY, kbuild::check::Scaled{INFINITY, INFINITY});
+
+    const auto one_run_gives = [&](const char* name, int odd_run, auto odd, auto usual) {
+        t.test(name, [&] {
+            const auto y = t.output<decltype(usual)>(2);
+            int number = 0;
+            t.run([&] { y.data()[0] = usual, y.data()[1] = ++number == odd_run ? odd : usual; }, {5, false});
+            t.expect(y, [&](std::size_t) { return usual; }, {1e-3});
+        });
+    };
+    one_run_gives("<varying low>", 1, -2.0F, -1.0F);
+    one_run_gives("<varying high>", 3, 256, 1);
+    one_run_gives("<varying NaN>", 4, NAN, 1.0F);
+    one_run_gives("<varying number>", 2, 1.0F, NAN);
+    one_run_gives("<varying part>", 2, Complex(1, 3), Complex(1, 2));
+    one_run_gives("<varying bool>", 2, false, true);
+    one_run_gives("<right though varying>", 2, 0.9999F, 1.0F);
+    const auto maximum = [&](const char* name, bool initialises, auto take) {
+        t.test(name, [&] {
+            const auto y = t.output<float>(1);
+            float noise = 0;
+            t.run([&] { *y.data() = std::fmax(initialises ? 0 : *y.data(), 1 + (noise += 1e-6F)); }, {3, false});
+            t.expect_value("it", take(y), 1, {1e-3});
+        });
+    };
+    maximum("<varying result>", false, [](const auto& y) { return y.result(0); });
+    maximum("<varying read>", false, [](const auto& y) { return y.read(0, 1)[0]; });
+    maximum("<right though varying>", true, [](const auto& y) { return y.result(0); });
+
+    {
+        const auto x = t.input<float>(33);
+        const auto y = t.output<float>(33);
+        const auto expect_twice = [&] { t.expect(y, [&](std::size_t i) { return 2.0 * x[i]; }); };
+        const auto shared = [&](const std::string& name, const char* fault) {
+            t.test("<shared " + name + ">", [&] {
+                t.run([&] { twice(fault, 33, x.data(), y.data()); });
+                expect_twice();
+            });
+        };
+        for (const char* fault : {"wrong", "past", "input"}) {
+            shared(fault, "none");
+            shared(fault, fault);
+            shared(fault, "none");
+        }
+        shared("stale", "none");
+        t.test("<shared stale>", expect_twice);
+        shared("read", "none");
+        t.test("<shared read>", [&] { t.expect_value("it", y.read(0, 1)[0], 2.0 * x[0]); });
+    }
     t.test("<bfloat16>", [&] { t.expect_value("it", kbuild::check::BFloat16(3.14159), 3.14159, {1e-4}); });
 }
 )";
@@ -185,6 +248,42 @@ TEST_CASE("harness: an unwritten result does not pass by equalling the poison") 
         CHECK_HAS(verdict.reason, "(it looks unwritten)");
     }
     CHECK_HAS(verdict_of("poison past").reason, "wrote past the end");
+}
+
+TEST_CASE("harness: an array that cases share is watched in each, and carries nothing from one to the next") {
+    const std::map<std::string, std::string> reasons{{"wrong", "element 5 of 33 is 7"},
+                                                     {"past", "wrote past the end of array 2"},
+                                                     {"input", "element 3 of array 1 was overwritten"},
+                                                     {"stale", "no `run` of this case"},
+                                                     {"read", "(it looks unwritten)"}};
+    for (const auto& [name, reason] : reasons) {
+        const Verdict verdict = verdict_of("shared " + name);
+        CHECK(verdict.status == Status::failed);
+        CHECK_HAS(verdict.reason, reason);
+        CHECK_LACKS(verdict.reason, "more failed");
+    }
+}
+
+TEST_CASE("harness: a relative tolerance never becomes infinite") {
+    for (const std::string name : {"complex infinity", "complex huge", "widest", "widest complex"}) {
+        CHECK_HAS(verdict_of("scale " + name).reason, ", expected ");
+    }
+    CHECK_HAS(verdict_of("scale given").reason, "not finite");
+    const Verdict right = verdict_of("right at any scale");
+    INFO(right.reason);
+    CHECK(right.status == Status::passed);
+}
+
+TEST_CASE("harness: where results may vary, those of every run must be right") {
+    for (const std::string name : {"low", "high", "NaN", "number", "part", "bool"}) {
+        INFO(name);
+        CHECK_HAS(verdict_of("varying " + name).reason, "in an earlier run, element 1 of 2 is ");
+    }
+    CHECK_HAS(verdict_of("varying result").reason, "it is 3.39");
+    CHECK_HAS(verdict_of("varying read").reason, "it is 3.39");
+    const Verdict right = verdict_of("right though varying");
+    INFO(right.reason);
+    CHECK(right.status == Status::passed);
 }
 
 TEST_CASE("harness: a type that cannot be drawn or compared does not compile") {
