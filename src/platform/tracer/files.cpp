@@ -29,18 +29,6 @@ void log_stream(const void* stream, Path path, const char* mode) {
     }
 }
 
-void log_status(int result, Path path, int folder = AT_FDCWD) { log_lookup(result == 0, examined, path, folder); }
-
-void log_access(int result, Path path, int mode, int folder = AT_FDCWD) {
-    log_lookup(result == 0, (mode & X_OK) != 0 ? runnable : tested, path, folder);
-}
-
-/// A program that asks where it is itself goes on to look beside that file.
-void log_resolution(bool succeeded, Path path, int folder = AT_FDCWD) {
-    const bool is_itself = path != nullptr && std::strcmp(path, "/proc/self/exe") == 0;
-    log_lookup(succeeded, resolved, is_itself ? program_path() : path, folder);
-}
-
 void log_entry(int result, Path path, int folder = AT_FDCWD) {
     note_change_of_folder();
     if (result == 0) {
@@ -59,6 +47,24 @@ void log_new_name(int result, Path old_path, int old_folder, Path new_path, int 
 }
 
 } // namespace
+
+void log_status(long result, Path path, int folder) { log_lookup(result == 0, examined, path, folder); }
+
+void log_access(long result, Path path, int mode, int folder) {
+    if ((mode & X_OK) != 0) {
+        log_lookup(result == 0, runnable, path, folder);
+    } else {
+        log_lookup(result == 0, tested, path, folder);
+    }
+}
+
+void log_resolution(bool succeeded, Path path, int folder) {
+    // A program that asks where it is itself goes on to look beside that file.
+    if (path != nullptr && std::strcmp(path, "/proc/self/exe") == 0) {
+        path = program_path();
+    }
+    log_lookup(succeeded, resolved, path, folder);
+}
 
 void log_open(bool succeeded, Path path, int flags, int folder) {
     if ((flags & (O_TRUNC | O_EXCL)) != 0) {
@@ -137,7 +143,12 @@ LOG_AFTER(char*, __realpath_chk, (Path path, char* target, size_t room), (path, 
 
 // Before glibc 2.36, dlsym gives the oldest version of `realpath`, which needs a target.
 STAND_IN(char*, realpath, (Path path, char* target)) {
-    char* result = target == nullptr ? real_canonicalize_file_name()(path) : real_realpath()(path, target);
+    char* result = nullptr;
+    if (target == nullptr) {
+        result = real_canonicalize_file_name()(path);
+    } else {
+        result = real_realpath()(path, target);
+    }
     log_resolution(result != nullptr, path);
     return result;
 }

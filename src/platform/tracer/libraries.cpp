@@ -37,8 +37,7 @@ bool is_written_in_go(const dl_phdr_info& object) {
 /// Logs each folder in a list like that of PATH. `origin` is the file that $ORIGIN speaks of.
 void log_folders(const char* list, const char* origin) {
     for (const char* entry = list; entry != nullptr;) {
-        const char* next = std::strchr(entry, ':');
-        const char* end = next == nullptr ? entry + std::strlen(entry) : next;
+        const char* end = entry + std::strcspn(entry, ":");
         int origin_length = 0;
         for (const char* word : {"$ORIGIN", "${ORIGIN}"}) {
             if (std::strncmp(entry, word, std::strlen(word)) == 0 && std::strchr(origin, '/') != nullptr) {
@@ -48,8 +47,15 @@ void log_folders(const char* list, const char* origin) {
         }
         char folder[PATH_MAX];
         std::snprintf(folder, sizeof folder, "%.*s%.*s", origin_length, origin, static_cast<int>(end - entry), entry);
-        log_path(library_folder, folder[0] == '\0' ? "." : folder);
-        entry = next == nullptr ? nullptr : next + 1;
+        if (folder[0] == '\0') {
+            log_path(library_folder, ".");
+        } else {
+            log_path(library_folder, folder);
+        }
+        if (*end == '\0') {
+            return;
+        }
+        entry = end + 1;
     }
 }
 
@@ -62,11 +68,17 @@ const char* run_path_of(const link_map& object) {
             run_path = entry;
         } else if (entry->d_tag == DT_STRTAB) {
             // The loader relocates this address only where the table of entries is writable.
-            strings = entry->d_un.d_ptr + (entry->d_un.d_ptr < object.l_addr ? object.l_addr : 0);
+            strings = entry->d_un.d_ptr;
+            if (strings < object.l_addr) {
+                strings += object.l_addr;
+            }
         }
     }
+    if (run_path == nullptr) {
+        return nullptr;
+    }
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return run_path == nullptr ? nullptr : reinterpret_cast<const char*>(strings + run_path->d_un.d_val);
+    return reinterpret_cast<const char*>(strings + run_path->d_un.d_val);
 }
 
 int log_object(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
@@ -105,11 +117,16 @@ void log_libraries() {
         log_folders(folders, executable_path());
     }
     for (const link_map* object = _r_debug.r_map; object != nullptr; object = object->l_next) {
-        const bool is_program = object == _r_debug.r_map;
         const char* run_path = run_path_of(*object);
-        log_folders(run_path, is_program ? executable_path() : object->l_name);
-        if (is_program && run_path != nullptr) {
+        if (run_path == nullptr) {
+            continue;
+        }
+        const bool is_program = object == _r_debug.r_map;
+        if (is_program) {
+            log_folders(run_path, executable_path());
             log_path(resolved, program_path());
+        } else {
+            log_folders(run_path, object->l_name);
         }
     }
 }

@@ -33,7 +33,10 @@ private:
 /// The text is `folder`, a slash and `name`, or `name` alone if there is no folder.
 void append(TraceEvent event, const char* folder, const char* name) {
     const std::size_t folder_length = std::strlen(folder);
-    const std::size_t name_start = folder_length == 0 ? 0 : folder_length + 1;
+    std::size_t name_start = 0;
+    if (folder_length > 0) {
+        name_start = folder_length + 1;
+    }
     const std::size_t length = name_start + std::strlen(name);
     const std::uint64_t at = __atomic_fetch_add(&header->used, trace_entry_size(length), __ATOMIC_RELAXED);
     if (at + trace_entry_size(length) > header->size) {
@@ -57,8 +60,12 @@ void append(TraceEvent event, const char* folder, const char* name) {
 bool read_link(const char* path, char (&target)[PATH_MAX]) {
     static void* found = nullptr;
     const ssize_t length = hidden_function<decltype(readlink)>(found, "readlink")(path, target, PATH_MAX - 1);
-    target[length < 0 ? 0 : length] = '\0';
-    return length > 0;
+    if (length <= 0) {
+        target[0] = '\0';
+        return false;
+    }
+    target[length] = '\0';
+    return true;
 }
 
 bool find_folder(int folder, char (&path)[PATH_MAX]) {
@@ -85,7 +92,10 @@ TraceHeader* open_log(const char* address) {
         memory = mmap(nullptr, start.size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     }
     close(file);
-    return memory == MAP_FAILED ? nullptr : static_cast<TraceHeader*>(memory);
+    if (memory == MAP_FAILED) {
+        return nullptr;
+    }
+    return static_cast<TraceHeader*>(memory);
 }
 
 /// The C library passes these to every constructor.
@@ -157,7 +167,11 @@ void log_path(TraceEvent event, const char* path, int folder) {
         append(TraceEvent::gap, "", "works in a folder that has no name");
         return;
     }
-    append(event, std::strcmp(start, header->folder) == 0 ? "" : start, path);
+    if (std::strcmp(start, header->folder) == 0) {
+        append(event, "", path);
+    } else {
+        append(event, start, path);
+    }
 }
 
 void log_lookup(bool succeeded, TraceEvent event, const char* path, int folder) {

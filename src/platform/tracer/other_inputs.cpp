@@ -22,32 +22,47 @@ void log_if_now(const time_t* moment) {
 // NOLINTNEXTLINE(performance-no-int-to-ptr)
 const char* path(long word) { return reinterpret_cast<const char*>(word); }
 
+int integer(long word) { return static_cast<int>(word); }
+
 /// Logs a system call that a program made through `syscall`, as far as it looks at files.
+/// Allocators do so as they start, since the C library's own functions might allocate.
 void log_system_call(long number, long result, long first, long second, long third) {
     switch (number) {
-    case SYS_statx:
-        log_lookup(result == 0, examined, path(second), static_cast<int>(first));
-        break;
     case SYS_openat:
-        log_open(result >= 0, path(second), static_cast<int>(third), static_cast<int>(first));
+        log_open(result >= 0, path(second), integer(third), integer(first));
+        break;
+    case SYS_statx:
+    case SYS_newfstatat:
+        log_status(result, path(second), integer(first));
+        break;
+#ifdef SYS_faccessat2
+    case SYS_faccessat2:
+#endif
+    case SYS_faccessat:
+        log_access(result, path(second), integer(third), integer(first));
+        break;
+    case SYS_readlinkat:
+        log_resolution(result >= 0, path(second), integer(first));
         break;
 #ifdef SYS_open
     case SYS_open:
-        log_open(result >= 0, path(first), static_cast<int>(second));
+        log_open(result >= 0, path(first), integer(second));
         break;
     case SYS_stat:
     case SYS_lstat:
+        log_status(result, path(first));
+        break;
     case SYS_access:
+        log_access(result, path(first), integer(second));
+        break;
     case SYS_readlink:
+        log_resolution(result >= 0, path(first));
+        break;
 #endif
 #ifdef SYS_openat2
     case SYS_openat2:
-    case SYS_faccessat2:
     case SYS_io_uring_setup:
 #endif
-    case SYS_newfstatat:
-    case SYS_faccessat:
-    case SYS_readlinkat:
     case SYS_getdents64:
     case SYS_execve:
     case SYS_execveat:

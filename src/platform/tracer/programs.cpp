@@ -22,13 +22,19 @@ void log_search(Path name) {
         return;
     }
     log(variable, "PATH");
-    const char* folders = variable_value("PATH");
-    for (const char* rest = folders == nullptr ? "/bin:/usr/bin" : folders;;) {
+    const char* rest = variable_value("PATH");
+    if (rest == nullptr) {
+        rest = "/bin:/usr/bin";
+    }
+    while (true) {
         const std::size_t length = std::strcspn(rest, ":");
         char path[PATH_MAX];
         if (length + std::strlen(name) + 2 <= sizeof path) {
             char* end = static_cast<char*>(mempcpy(path, rest, length));
-            stpcpy(stpcpy(end, length == 0 ? "" : "/"), name);
+            if (length > 0) {
+                end = stpcpy(end, "/");
+            }
+            stpcpy(end, name);
             if (access(path, X_OK) == 0) {
                 return;
             }

@@ -20,6 +20,10 @@ void log_path(TraceEvent event, const char* path, int folder = AT_FDCWD);
 void log_lookup(bool succeeded, TraceEvent event, const char* path, int folder = AT_FDCWD);
 /// Logs a call of `open` with these flags.
 void log_open(bool succeeded, const char* path, int flags, int folder = AT_FDCWD);
+/// These log a call of `stat`, of `access` and of `readlink`, or of one like it.
+void log_status(long result, const char* path, int folder = AT_FDCWD);
+void log_access(long result, const char* path, int mode, int folder = AT_FDCWD);
+void log_resolution(bool succeeded, const char* path, int folder = AT_FDCWD);
 /// From now on a relative path may start somewhere else.
 void note_change_of_folder();
 
