@@ -17,10 +17,11 @@ public:
         make_link(path("bin/kbuild"), KBUILD_COMMAND);
         environment["PATH"] = path("bin") + ":" + environment["PATH"];
         environment["PKG_CONFIG_PATH"] = parent_of(example_program(""));
-        // Open MPI stays on this machine, and runs in containers.
+        // Open MPI stays on this machine, and runs in containers. From version 5, its launcher reads PRTE_MCA_*.
         environment.insert({{"OMPI_ALLOW_RUN_AS_ROOT", "1"},
                             {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
                             {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+                            {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
                             {"OMPI_MCA_plm", "isolated"},
                             {"OMPI_MCA_oob_tcp_if_include", "lo"}});
     }
