@@ -239,16 +239,22 @@ std::string suggest(std::string_view word, const Strings& choices) {
 }
 
 int compare_versions(std::string_view left, std::string_view right) {
+    // A number stays text, since it may fit no integer. Without leading zeros, the longer one is the greater.
     const auto take = [](std::string_view& text) {
         text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
-        const long long number = leading_number(text);
-        text.remove_prefix(std::min(text.find_first_not_of("0123456789"), text.size()));
-        return number;
+        text.remove_prefix(std::min(text.find_first_not_of('0'), text.size()));
+        const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+        text.remove_prefix(digits.size());
+        return std::pair(digits.size(), digits);
     };
     while (!left.empty() || !right.empty()) {
-        const long long first = take(left);
-        if (const long long second = take(right); first != second) {
-            return first < second ? -1 : 1;
+        const auto first = take(left);
+        const auto second = take(right);
+        if (first < second) {
+            return -1;
+        }
+        if (second < first) {
+            return 1;
         }
     }
     return 0;

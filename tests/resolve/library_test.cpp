@@ -123,6 +123,8 @@ TEST_CASE("libraries: one that lacks what the module asks for is rejected by nam
     SUBCASE("a version") {
         spec.libraries = {"blas >= 9999.1"};
         CHECK_HAS(error_of([&] { box.value(spec); }), ">= 9999.1 is needed");
+        spec.libraries = {"blas >= 99999999999999999999999"};
+        CHECK_HAS(error_of([&] { box.value(spec); }), ">= 99999999999999999999999 is needed");
     }
     CHECK(box.count(Event::Type::progress, "compiling") == 0);
 }
