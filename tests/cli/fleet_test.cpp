@@ -170,6 +170,32 @@ TEST_CASE("fleet: what is no result at all is bad usage") {
     CHECK_HAS(report(box, healthy(1), {"--html", "all.json"}).err, "would overwrite an input");
 }
 
+TEST_CASE("fleet: the report neither waits for a stray pipe nor reads without end") {
+    const UserBox box;
+    box.write("out/n.json", healthy(1));
+    box.shell("mkfifo out/pipe.json");
+    const auto run = [&](const std::string& command) {
+        return box.run({"sh", "-c", replace_all(command, "kbuild", "timeout 60 kbuild")});
+    };
+    const Output stray = run("kbuild report out");
+    CHECK(stray.status == 1);
+    CHECK_HAS(stray.out, "1 failed, 1 passed");
+    CHECK(run("cat out/n.json > out/pipe.json & kbuild report out/pipe.json").status == 0);
+
+    // The writers stop at last, so that a fault here fails the test and does not fill the memory.
+    CHECK_HAS(run("(head -c 400000000 /dev/zero && echo all read >&2) | kbuild report -").err, "holds no results");
+    CHECK_LACKS(run("(head -c 1000000 /dev/zero && echo all read >&2) | kbuild report -").err, "all read");
+    CHECK_HAS(run("yes | head -c 400000000 | kbuild report -").err, "holds more than 256 MiB");
+}
+
+TEST_CASE("fleet: --hosts takes only a list of hosts") {
+    const Sandbox box;
+    box.write("folder/empty", "# none\n");
+    CHECK_HAS(report(box, healthy(1), {"--hosts", "folder"}).err, "cannot read folder");
+    CHECK_HAS(report(box, healthy(1), {"--hosts", "folder/empty"}).err, "is not a list of hosts");
+    CHECK_HAS(report(box, healthy(1), {"--hosts", KBUILD_COMMAND}).err, "is not a list of hosts");
+}
+
 TEST_CASE("fleet: no file of results ends the command by a signal") {
     const Sandbox box;
     const std::string deep = std::string(300000, '[') + std::string(300000, ']');
