@@ -7,10 +7,17 @@
 
 int main(int count, char** words) try {
     const kbuild::Session session({.settings = {"compiler.c=tcc"}, .compilers = {std::make_shared<Tcc>()}});
-    const kbuild::Module module = session.load({.sources = {kbuild::Source::file(count > 1 ? words[1] : "answer.c")}});
+    const char* source = "answer.c";
+    if (count > 1) {
+        source = words[1];
+    }
+    const kbuild::Module module = session.load({.sources = {kbuild::Source::file(source)}});
     const kbuild::Artifact& artifact = module.artifact();
-    std::printf("%d, %s %s\n", module.unchecked<int()>("answer")(), artifact.cached ? "cached from" : "built by",
-                artifact.compiler.c_str());
+    const char* origin = "built by";
+    if (artifact.cached) {
+        origin = "cached from";
+    }
+    std::printf("%d, %s %s\n", module.unchecked<int()>("answer")(), origin, artifact.compiler.c_str());
 } catch (const kbuild::Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

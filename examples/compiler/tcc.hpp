@@ -13,7 +13,8 @@ public:
 
     [[nodiscard]] std::vector<kbuild::Step> probe(const kbuild::Tool& candidate, const kbuild::Target& /*target*/,
                                                   const std::string& work) const override {
-        return {{.command = {{candidate.program, "-v"}, work}}};
+        return {{.command = {{candidate.program, "-v"}, work}},
+                {.command = {{candidate.program, "-print-search-dirs"}, work}}};
     }
 
     /// It prints "tcc version 0.9.27 (x86_64 Linux)".
@@ -25,9 +26,21 @@ public:
         }
         std::istringstream(banner.substr(12)) >> candidate.version;
         candidate.os = "linux";
-        candidate.arch = banner.find("x86_64") != std::string::npos ? "x86_64" : "aarch64";
-        candidate.include_dirs = {"/usr/local/include", "/usr/include"};
-        return {.mine = true, .rejection = banner.find("Linux") != std::string::npos ? "" : "it is not for Linux"};
+        candidate.arch = "aarch64";
+        if (banner.find("x86_64") != std::string::npos) {
+            candidate.arch = "x86_64";
+        }
+        candidate.include_dirs = listed_under("include:", outputs.back().out);
+        for (const std::string& archive : listed_under("libtcc1:", outputs.back().out)) {
+            candidate.facts["support library"] = archive;
+        }
+        if (banner.find("Linux") == std::string::npos) {
+            return {.mine = true, .rejection = "it is not for Linux"};
+        }
+        if (!candidate.facts.contains("support library")) {
+            return {.mine = true, .rejection = "it does not say where libtcc1.a is"};
+        }
+        return {.mine = true};
     }
 
     [[nodiscard]] kbuild::LibraryFlags spell(const kbuild::Usage& usage,
@@ -40,34 +53,42 @@ public:
         }
         add(flags.link, "-L", usage.lib_dirs);
         add(flags.link, "-Wl,-rpath=", usage.runtime_dirs);
-        for (const std::string& library : usage.libs) {
-            flags.link.push_back(library.starts_with('/') ? library : "-l" + library);
-        }
+        add_libraries(flags.link, usage.libs);
         return flags;
     }
 
     [[nodiscard]] Strings code_flags(const kbuild::Tool& /*tool*/, const kbuild::Settings& settings,
                                      kbuild::Language /*language*/) const override {
         Strings flags = spell(settings.usage, settings.target).compile;
-        add(flags, "", settings.debug ? Strings{"-g"} : Strings{});
+        if (settings.debug) {
+            flags.emplace_back("-g");
+        }
         return flags;
     }
 
     [[nodiscard]] kbuild::Step compile(const kbuild::Tool& tool, const kbuild::Settings& settings,
                                        const kbuild::CompileJob& job) const override {
-        kbuild::Step step = start(tool, job.folder, job.work + "/output.o");
-        add(step.command.argv, "", code_flags(tool, settings, job.language));
-        add(step.command.argv, "", {"-c", job.source});
-        return step;
+        const std::string output = job.work + "/output.o";
+        // With -vvv it lists each file that it opens after "->", and each that it does not find after "nf".
+        Strings words{tool.program, "-vvv", "-o", output};
+        add(words, "", code_flags(tool, settings, job.language));
+        add(words, "", {"-c", job.source});
+        return {.command = {words, job.folder}, .output = output};
     }
 
+    /// The system's linker does this. tcc's own cannot say that a library needs no executable stack, and since 2.41
+    /// glibc refuses to load one that does not say so.
     [[nodiscard]] kbuild::Step link(const kbuild::Tool& tool, const kbuild::Settings& settings,
                                     const kbuild::LinkJob& job) const override {
-        kbuild::Step step = start(tool, job.folder, job.work + "/module.so");
-        step.command.argv.emplace_back("-shared");
-        add(step.command.argv, "", job.objects);
-        add(step.command.argv, "", spell(settings.usage, settings.target).link);
-        return step;
+        const std::string output = job.work + "/module.so";
+        // With --verbose it lists each file that it tries to open.
+        Strings words{"/usr/bin/env", "ld", "--verbose", "-shared", "-Bsymbolic", "-z", "noexecstack", "-o", output};
+        add(words, "", job.objects);
+        add(words, "-L", settings.usage.lib_dirs);
+        add(words, "-rpath=", settings.usage.runtime_dirs);
+        add_libraries(words, settings.usage.libs);
+        add(words, "", {tool.facts.at("support library"), "-lc"});
+        return {.command = {words, job.folder}, .output = output};
     }
 
     /// The files that it read, and those that it sought in vain, are what keeps the cache from going stale.
@@ -75,10 +96,11 @@ public:
                                       const kbuild::Output& output) const override {
         kbuild::Report report{.text = output.err};
         std::istringstream trace(output.out);
-        for (std::string mark, path; trace >> mark && std::getline(trace >> std::ws, path);) {
-            if (mark == "->" || mark == "nf") {
-                (mark == "nf" ? report.missed : report.read).push_back(path);
-            }
+        for (std::string line; std::getline(trace, line);) {
+            add_path_between("-> ", "", line, report.read);
+            add_path_between("nf ", "", line, report.missed);
+            add_path_between("attempt to open ", " succeeded", line, report.read);
+            add_path_between("attempt to open ", " failed", line, report.missed);
         }
         // "file:line: error: message"
         std::istringstream complaints(output.err);
@@ -100,9 +122,40 @@ private:
         }
     }
 
-    /// With -vvv it lists each file that it opens after "->", and each that it does not find after "nf".
-    static kbuild::Step start(const kbuild::Tool& tool, const std::string& folder, const std::string& output) {
-        return {.command = {{tool.program, "-vvv", "-o", output}, folder}, .output = output};
+    static void add_libraries(Strings& flags, const Strings& libraries) {
+        for (const std::string& library : libraries) {
+            if (library.starts_with('/')) {
+                flags.push_back(library);
+            } else {
+                flags.push_back("-l" + library);
+            }
+        }
+    }
+
+    static void add_path_between(std::string_view start, std::string_view end, std::string_view line, Strings& paths) {
+        if (!line.starts_with(start) || !line.ends_with(end)) {
+            return;
+        }
+        line.remove_suffix(end.size());
+        const std::size_t first = line.find_first_not_of(' ', start.size());
+        if (first != std::string_view::npos) {
+            paths.emplace_back(line.substr(first));
+        }
+    }
+
+    /// Gives the indented lines that follow a heading.
+    static Strings listed_under(const std::string& heading, const std::string& text) {
+        Strings entries;
+        std::string current;
+        std::istringstream lines(text);
+        for (std::string line; std::getline(lines, line);) {
+            if (!line.starts_with("  ")) {
+                current = line;
+            } else if (current == heading) {
+                entries.push_back(line.substr(2));
+            }
+        }
+        return entries;
     }
 
     kbuild::Traits traits_{.name = "tcc",

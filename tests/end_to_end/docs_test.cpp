@@ -170,6 +170,8 @@ TEST_CASE("examples: a Compiler from outside is cached, and never stale") {
     NEED(!which("tcc").empty(), "tcc");
     UserBox box;
     CHECK_HAS(run_example(box, "compiler", {source_path("examples/compiler/answer.c")}), "42, built by tcc");
+    // Without this segment, glibc refuses the module from 2.41 on.
+    CHECK_HAS(box.shell("find cache -name '*.so' -exec grep -l answer {} + | xargs readelf -lW"), "GNU_STACK");
     box.write("answer.c", "#include \"number.h\"\nint answer(void) { return NUMBER; }\n");
     box.environment["CPATH"] = parent_of(box.write("far/number.h", "#define NUMBER 1\n"));
     CHECK_HAS(run_example(box, "compiler", {}), "1, built by tcc");

@@ -12,6 +12,10 @@ std::string help_for_loading(std::string_view problem) {
     if (contains(problem, "cannot open shared object")) {
         return "add the folder that holds that file to the lib_dirs of the Library that needs it";
     }
+    if (contains(problem, "executable stack")) {
+        return "this system loads no library that asks for an executable stack, or that does not say: add "
+               "\"-Wl,-z,noexecstack\" to link_flags.gnu, or link with a linker that has that option";
+    }
     if (contains(problem, "undefined symbol")) {
         return "add the Library that has it to `libraries`";
     }
