@@ -3,6 +3,7 @@
 #include "platform/dynamic_library.hpp"
 #include "platform/host.hpp"
 #include "platform/unloading.hpp"
+#include "toolchains/formats/loading.hpp"
 #include "toolchains/toolchains.hpp"
 
 #include <cstring>
@@ -33,7 +34,7 @@ public:
     }
     SharedLibraryCode(const SharedLibraryCode&) = delete;
     SharedLibraryCode& operator=(const SharedLibraryCode&) = delete;
-    ~SharedLibraryCode() override { keep_what_may_be_in_use(library_); }
+    ~SharedLibraryCode() override { keep_what_may_be_in_use(library_, known_imports()); }
 
     [[nodiscard]] void* symbol(const std::string& name) const override { return library_.symbol(name); }
 

@@ -53,7 +53,7 @@ public:
     [[nodiscard]] LoadedImage image() const {
         LoadedImage image;
         for (const Symbol& symbol : std::span(symbols_, unhashed_)) {
-            if (symbol.st_shndx == SHN_UNDEF) {
+            if (symbol.st_shndx == SHN_UNDEF && symbol.st_name != 0) {
                 image.imports.emplace_back(names_ + symbol.st_name);
             }
         }

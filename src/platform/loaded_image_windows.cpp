@@ -26,7 +26,9 @@ std::optional<LoadedImage> read_image(void* handle) {
         image.needs.emplace_back(item_at<char>(handle, dll->Name));
         const auto* entry = item_at<IMAGE_THUNK_DATA>(handle, dll->OriginalFirstThunk);
         for (; entry->u1.AddressOfData != 0; ++entry) {
-            if (!IMAGE_SNAP_BY_ORDINAL(entry->u1.Ordinal)) {
+            if (IMAGE_SNAP_BY_ORDINAL(entry->u1.Ordinal)) {
+                image.imports.emplace_back("#"); // It is known only by its number.
+            } else {
                 image.imports.emplace_back(item_at<char>(handle, entry->u1.AddressOfData + sizeof(WORD)));
             }
         }

@@ -137,6 +137,57 @@ TEST_CASE("lifetime: a plain C++ module and its plain library are unloaded") {
     CHECK(!is_mapped(box.path("plain.so")));
 }
 
+TEST_CASE("lifetime: a module stays if it calls a function that is not known to keep nothing of it") {
+    NEED(stamp_of("/proc/self/maps").exists(), "/proc");
+    Sandbox box;
+    const std::map<std::string, std::string> bodies{
+        {"memory_resource", "static std::pmr::monotonic_buffer_resource own; std::pmr::set_default_resource(&own)"},
+        {"stdio.h", R"(static char own[9]; fputs("x", fmemopen(own, sizeof own, "w")))"},
+        {"string.h", R"(static char own[] = "a b"; strtok(own, " "))"},
+        {"stdlib.h", "static char own[32]; initstate(1, own, sizeof own)"},
+        {"iostream", "static struct : std::streambuf {} own; std::clog.rdbuf(&own)"}};
+    for (const auto& [header, body] : bodies) {
+        INFO(body);
+        const Spec spec =
+            from_text("m.cpp", "#include <" + header + ">\nextern \"C\" int value() { " + body + "; return 0; }\n");
+        CHECK(status_of_child([&] { return box.value(spec) + int{!is_mapped(box.last.path.string())}; }) == 0);
+    }
+}
+
+TEST_CASE("lifetime: a module that computes, allocates and prints is unloaded, and so is one that calls a BLAS") {
+    NEED(stamp_of("/proc/self/maps").exists(), "/proc");
+    Sandbox box;
+    box.write("blas.c", "#include <pthread.h>\nvoid* start = (void*)pthread_create;\n"
+                        "double cblas_dnrm2(void) { return 1; }\ndouble ddot_(void) { return 2; }\n");
+    box.shell("cc -shared -fPIC -pthread blas.c -o blas.so");
+    Spec spec = from_text("m.cpp", R"(
+        #include <algorithm>
+        #include <complex>
+        #include <cstring>
+        #include <functional>
+        #include <iostream>
+        #include <map>
+        #include <memory>
+        #include <unordered_map>
+        #include <vector>
+        extern "C" double cblas_dnrm2(), ddot_();
+        extern "C" int value() {
+            const double one = cblas_dnrm2();
+            std::vector<double> all(9 * one, std::exp(one) + sinf(one) + std::abs(std::exp(std::complex(one, one))));
+            std::memcpy(&all.at(4), all.data(), 8 * one);
+            std::sort(all.begin(), all.end());
+            const std::map<int, std::string> ordered{{1, std::to_string(one)}};
+            const std::unordered_map<std::string, std::shared_ptr<int>> hashed{{ordered.at(1), std::make_shared<int>()}};
+            static const std::function<double()> two = ddot_;
+            if (one < 0) std::cout << "size " << hashed.size() << all[4] << std::endl;
+            return two();
+        })");
+    spec.link_flags["gnu"] = {box.path("blas.so")};
+    CHECK(box.value(spec) == 2);
+    CHECK(!is_mapped(box.last.path.string()));
+    CHECK(is_mapped(box.path("blas.so")));
+}
+
 TEST_CASE("lifetime: a library that stayed and is then replaced gets a note") {
     NEED(stamp_of("/proc/self/maps").exists(), "/proc");
     Sandbox box;
