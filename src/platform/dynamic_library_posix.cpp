@@ -13,15 +13,25 @@ DynamicLibrary::DynamicLibrary(const std::string& path, Scope scope) {
     // A library linked with fast math turns on flush-to-zero as it loads.
     std::fenv_t state{};
     std::fegetenv(&state);
-    handle_.reset(dlopen(path.c_str(), RTLD_NOW | (scope == Scope::global ? RTLD_GLOBAL : RTLD_LOCAL)));
+    int visibility = RTLD_LOCAL;
+    if (scope == Scope::global) {
+        visibility = RTLD_GLOBAL;
+    }
+    handle_.reset(dlopen(path.c_str(), RTLD_NOW | visibility));
     std::fesetenv(&state);
-    if (const char* text = handle_ ? nullptr : dlerror()) {
+    if (handle_) {
+        return;
+    }
+    if (const char* text = dlerror()) {
         error_ = text;
     }
 }
 
 void* DynamicLibrary::symbol(const std::string& name) const {
-    return handle_ ? dlsym(handle_.get(), name.c_str()) : nullptr;
+    if (!handle_) {
+        return nullptr;
+    }
+    return dlsym(handle_.get(), name.c_str());
 }
 
 void DynamicLibrary::Close::operator()(void* handle) const {
@@ -33,7 +43,10 @@ void* global_symbol(const std::string& name) { return dlsym(RTLD_DEFAULT, name.c
 
 std::string library_of(const void* address) {
     Dl_info info{};
-    return dladdr(address, &info) != 0 && info.dli_fname != nullptr ? info.dli_fname : "";
+    if (dladdr(address, &info) == 0 || info.dli_fname == nullptr) {
+        return "";
+    }
+    return info.dli_fname;
 }
 
 } // namespace kbuild

@@ -13,13 +13,24 @@ namespace {
 /// Mapped, since a DLL may be very large and little of it is looked at.
 pe::Needs needs_of(const std::string& path) {
     const Handle file = open_path(path, GENERIC_READ);
-    const Handle mapping(file ? CreateFileMappingW(file.get(), nullptr, PAGE_READONLY, 0, 0, nullptr) : nullptr);
+    if (!file) {
+        return {};
+    }
+    const Handle mapping(CreateFileMappingW(file.get(), nullptr, PAGE_READONLY, 0, 0, nullptr));
     const std::unique_ptr<void, decltype(&UnmapViewOfFile)> view(MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, 0),
                                                                  UnmapViewOfFile);
     LARGE_INTEGER size{};
-    return view && GetFileSizeEx(file.get(), &size) != 0
-               ? pe::needs_of({static_cast<const char*>(view.get()), static_cast<std::size_t>(size.QuadPart)})
-               : pe::Needs{};
+    if (!view || GetFileSizeEx(file.get(), &size) == 0) {
+        return {};
+    }
+    return pe::needs_of({static_cast<const char*>(view.get()), static_cast<std::size_t>(size.QuadPart)});
+}
+
+HMODULE open_dll(const std::string& path) {
+    if (is_absolute(path)) {
+        return LoadLibraryExW(system_path(path).c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH);
+    }
+    return LoadLibraryExW(wide(path).c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
 }
 
 /// Windows has no run path, and its search path belongs to the whole process. But a DLL that is loaded already
@@ -27,7 +38,10 @@ pe::Needs needs_of(const std::string& path) {
 class Loader {
 public:
     HMODULE load(const std::string& path) {
-        const pe::Needs needs = is_absolute(path) ? needs_of(path) : pe::Needs{};
+        pe::Needs needs;
+        if (is_absolute(path)) {
+            needs = needs_of(path);
+        }
         append_new(folders_, needs.folders);
         Strings left_to_system;
         for (const std::string& name : needs.dlls) {
@@ -43,9 +57,7 @@ public:
                 return nullptr;
             }
         }
-        HMODULE library = is_absolute(path)
-                              ? LoadLibraryExW(system_path(path).c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH)
-                              : LoadLibraryExW(wide(path).c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+        HMODULE library = open_dll(path);
         if (library == nullptr) {
             explain(GetLastError(), path, left_to_system);
         }
@@ -57,9 +69,12 @@ public:
 private:
     [[nodiscard]] std::string find(const std::string& name, const std::string& own_folder) const {
         // These names stand for parts of the system. conda has files of the same names, for older systems.
+        if (upper(name).starts_with("API-MS-")) {
+            return "";
+        }
         Strings folders{own_folder};
         append(folders, folders_);
-        for (const std::string& folder : upper(name).starts_with("API-MS-") ? Strings{} : folders) {
+        for (const std::string& folder : folders) {
             if (std::string path = path_in(folder, name); stamp_of(path).is_file()) {
                 return path;
             }
@@ -70,11 +85,17 @@ private:
     /// The system says that something is missing, but not what.
     void explain(DWORD code, const std::string& path, const Strings& imports) {
         error = path + ": " + error_text(code);
-        for (const std::string& name : code == ERROR_MOD_NOT_FOUND ? imports : Strings{}) {
+        if (code != ERROR_MOD_NOT_FOUND) {
+            return;
+        }
+        std::string places = "on PATH";
+        if (!folders_.empty()) {
+            places = "in " + join(folders_, ", ") + " or on PATH";
+        }
+        for (const std::string& name : imports) {
             if (!Held(LoadLibraryW(wide(name).c_str()), FreeLibrary)) {
-                error = path + ": it needs " + name + ", which is not " +
-                        (folders_.empty() ? "" : "in " + join(folders_, ", ") + " or ") +
-                        "on PATH; add its folder to the lib_dirs of the Library that needs it";
+                error = path + ": it needs " + name + ", which is not " + places +
+                        "; add its folder to the lib_dirs of the Library that needs it";
                 return;
             }
         }
@@ -95,15 +116,21 @@ DynamicLibrary::DynamicLibrary(const std::string& path, Scope /*scope*/) {
     DWORD mode = 0;
     SetThreadErrorMode(SEM_FAILCRITICALERRORS | SEM_NOOPENFILEERRORBOX, &mode);
     Loader loader;
-    handle_.reset(loader.load(name_of(path) == path ? path : absolute_path(path)));
+    if (name_of(path) == path) {
+        handle_.reset(loader.load(path));
+    } else {
+        handle_.reset(loader.load(absolute_path(path)));
+    }
     SetThreadErrorMode(mode, nullptr);
     std::fesetenv(&state);
     error_ = std::move(loader.error);
 }
 
 void* DynamicLibrary::symbol(const std::string& name) const {
-    return handle_ ? reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(handle_.get()), name.c_str()))
-                   : nullptr;
+    if (!handle_) {
+        return nullptr;
+    }
+    return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(handle_.get()), name.c_str()));
 }
 
 void DynamicLibrary::Close::operator()(void* handle) const { FreeLibrary(static_cast<HMODULE>(handle)); }

@@ -30,7 +30,10 @@ struct Sections {
 
     /// 0 for any other kind of file.
     [[nodiscard]] std::uint64_t count() const {
-        return object.starts_with("\177ELF\2\1") ? field_at<std::uint16_t>(object, 60) : 0;
+        if (!object.starts_with("\177ELF\2\1")) {
+            return 0;
+        }
+        return field_at<std::uint16_t>(object, 60);
     }
     [[nodiscard]] std::string_view header(std::uint64_t index) const {
         constexpr std::uint64_t header_size = 64;
@@ -126,7 +129,11 @@ std::string producer_of(std::string_view object) try {
     const auto text = [&](std::string_view name) {
         return join(split(Sections{object}.named(name), std::string_view("\0\n", 2)), " ");
     };
-    return text(".comment").empty() ? "" : text(".comment") + "\n" + text(".GCC.command.line");
+    const std::string compiler = text(".comment");
+    if (compiler.empty()) {
+        return "";
+    }
+    return compiler + "\n" + text(".GCC.command.line");
 } catch (const std::out_of_range&) {
     return "";
 }
