@@ -16,6 +16,7 @@ warm = files(
   'platform/processor.cpp',
   'platform/unloading.cpp',
   'runtime/module.cpp',
+  'runtime/needed_libraries.cpp',
   'session/library_conflicts.cpp',
   'session/pipeline.cpp',
   'session/module_build.cpp',

@@ -1,8 +1,11 @@
 formats = files(
   'formats/diagnostics.cpp',
   'formats/elf.cpp',
+  'formats/elf_library.cpp',
   'formats/gnu_options.cpp',
+  'formats/known_imports.cpp',
   'formats/loading.cpp',
+  'formats/module_kinds.cpp',
   'formats/output.cpp',
   'formats/profile_template.cpp',
   'flags/environment.cpp',

@@ -21,6 +21,7 @@ struct Sample {
     std::string head;   ///< Its first bytes.
     std::string dense;  ///< The same without white space.
     std::string suffix; ///< Of its name.
+    bool is_module = false;
 
     /// A file that was cut short within `opening` counts too.
     [[nodiscard]] bool opens_with(std::string_view opening) const {
@@ -28,25 +29,23 @@ struct Sample {
     }
 };
 
-bool is_module(const Sample& file) {
-    const std::string& head = file.head;
-    if (head.starts_with("\177ELF") && head.size() >= 20) {
-        constexpr char shared_object = 3;
-        constexpr unsigned char for_cuda = 190;
-        return head[16] == shared_object || static_cast<unsigned char>(head[18]) == for_cuda;
+bool is_bundle(const Sample& file) { return file.opens_with("kbuild-bundle") || file.suffix == ".kbundle"; }
+
+/// Other programs write "results" and "error" too, so this looks for the keys that kbuild puts inside them.
+bool is_results(const Sample& file) {
+    if (file.dense.starts_with(R"({"error":{"message":)")) {
+        return contains(file.dense, R"(","help":")") && contains(file.dense, R"(","notes":[)");
     }
-    const bool is_dll = head.starts_with("MZ");
-    const bool is_mach_o = head.starts_with("\xCF\xFA\xED\xFE") || head.starts_with("\xCA\xFE\xBA\xBE");
-    const bool is_fatbin = head.starts_with("\x50\xED\x55\xBA");
-    const bool is_ptx = contains(head, "\n.version ") && contains(head, "\n.target ");
-    return is_dll || is_mach_o || is_fatbin || is_ptx ||
-           has(std::array{".so", ".dll", ".pyd", ".dylib", ".cubin", ".fatbin"}, file.suffix);
+    for (const std::string_view start : {R"({"results":[{"module":)", R"({"results":[],"omitted":[{"module":)"}) {
+        if (file.dense.starts_with(start)) {
+            return contains(file.dense, R"(","device":")") && contains(file.dense, R"(","device_name":")");
+        }
+    }
+    return file.dense == R"({"results":[]})" || file.dense == R"({"results":[],"omitted":[]})";
 }
 
-bool is_bundle(const Sample& file) { return file.opens_with("kbuild-bundle") || file.suffix == ".kbundle"; }
-bool is_results(const Sample& file) { return file.opens_with(R"({"results":[)") || file.opens_with(R"({"error":{)"); }
 bool is_junit(const Sample& file) { return file.opens_with("<") && contains(file.head, "<testsuite"); }
-bool is_page(const Sample& file) { return contains(file.head, "<title>kbuild "); }
+bool is_page(const Sample& file) { return file.opens_with("<") && contains(file.head, "<title>kbuild "); }
 bool is_list(const Sample& file) { return file.opens_with("[{") || file.opens_with("[]"); }
 bool is_export(const Sample& file) { return file.head.starts_with("# Written by `kbuild profile export`"); }
 
@@ -58,7 +57,7 @@ struct KindFacts {
 KindFacts facts_of(OutputKind kind) {
     switch (kind) {
     case OutputKind::module:
-        return {"a built module", is_module};
+        return {"a built module", [](const Sample& file) { return file.is_module; }};
     case OutputKind::bundle:
         return {"a bundle", is_bundle};
     case OutputKind::results:
@@ -102,8 +101,8 @@ void create_file(const std::string& path, std::string_view bytes) {
 
 } // namespace
 
-OutputFile::OutputFile(std::string path, OutputKind kind, const Strings& inputs)
-    : path_(std::move(path)), kind_(kind), is_stream_(!path_.empty() && is_stream(path_)) {
+OutputFile::OutputFile(std::string path, OutputKind kind, const Strings& inputs, IsModule is_module)
+    : path_(std::move(path)), kind_(kind), is_module_(is_module), is_stream_(!path_.empty() && is_stream(path_)) {
     spare(inputs);
     refuse_other_kind();
 }
@@ -133,9 +132,12 @@ void OutputFile::refuse_other_kind() const {
     if (facts.recognises == nullptr) {
         throw exists_already(path_);
     }
-    constexpr std::size_t sample_bytes = 4096;
+    constexpr std::size_t sample_bytes = 1U << 18U;
     const std::string head = read_start(path_, sample_bytes);
-    const Sample sample{head, join(split(head, " \t\r\n"), ""), suffix_of(real_path(path_))};
+    const Sample sample{.head = head,
+                        .dense = join(split(head, " \t\r\n"), ""),
+                        .suffix = suffix_of(real_path(path_)),
+                        .is_module = is_module_ != nullptr && is_module_(path_)};
     const bool is_unreadable = head.empty() && stamp.size > 0;
     if (is_source_suffix(sample.suffix) || is_unreadable || (!head.empty() && !facts.recognises(sample))) {
         throw Error(Fault::usage, "writing " + path_ + " would overwrite a file that is not " + facts.name,

@@ -21,8 +21,11 @@ enum class OutputKind : std::uint8_t {
 /// A stream is written through. A file is replaced atomically, and only if it is empty or of the same kind.
 class OutputFile {
 public:
+    using IsModule = bool (*)(const std::string& path);
+
     /// Throws if the path cannot take this kind of output, or is one of `inputs`. Make it before any long work.
-    OutputFile(std::string path, OutputKind kind, const Strings& inputs = {});
+    /// A module replaces only a file for which `is_module` is true.
+    OutputFile(std::string path, OutputKind kind, const Strings& inputs = {}, IsModule is_module = nullptr);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     /// Throws if writing would replace one of these files, under whatever name.
@@ -37,6 +40,7 @@ private:
 
     std::string path_;
     OutputKind kind_;
+    IsModule is_module_;
     bool is_stream_;
 };
 

@@ -5,6 +5,8 @@
 #include "session/pipeline.hpp"
 #include "session/request_scope.hpp"
 
+#include "toolchains/formats/loading.hpp"
+
 namespace kbuild {
 namespace {
 
@@ -89,14 +91,17 @@ Artifact Session::build(const Spec& spec, const Cancel& cancel) const {
 }
 
 Artifact Session::build_to(const Spec& spec, const std::filesystem::path& file, const Cancel& cancel) const {
-    const OutputFile output(file.string(), OutputKind::module, named_files(state_->profile, spec));
+    const OutputFile output(file.string(), OutputKind::module, named_files(state_->profile, spec), is_module_file);
     BuiltModule built;
     std::string bytes;
     use_module(*state_, spec, {}, cancel, [&](BuiltModule& module) {
         bytes = read_file(module.artifact.path.string());
         built = std::move(module);
     });
-    output.spare(files_read(Request(spec, state_->registry), built.evidence));
+    Strings inputs = files_read(Request(spec, state_->registry), built.evidence);
+    output.spare(inputs);
+    inputs.push_back(built.artifact.path.string());
+    output.spare(libraries_behind(inputs, parent_of(absolute_path(output.path())), state_->variables));
     output.write(bytes, built.artifact.kind == Kind::shared);
     built.artifact.path = file;
     return built.artifact;

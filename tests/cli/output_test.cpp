@@ -89,6 +89,45 @@ TEST_CASE("output: build_to and pack_bundle refuse an input that looks like thei
     CHECK(box.read("m.so") != before);
 }
 
+TEST_CASE("output: a module replaces no program, and results replace no other program's results") {
+    const Sandbox box;
+    write_module(box);
+    box.write("app.c", "int main(void) { return 0; }\n");
+    box.write("script.so", "INPUT(libother.so)\n");
+    box.shell("cc -fPIE -pie app.c -o app && cp app app.so && cc -nostdlib -fPIE -static-pie -e main app.c -o static");
+    for (const char* file : {"app", "app.so", "static", "script.so"}) {
+        CHECK_HAS(box.kbuild({"build", ".", "-o", file}).err, "a file that is not a built module");
+    }
+    for (const std::string text :
+         {R"({"results": [{"accuracy": 0.9}], "notes": "mine"})", R"({"results": [{"module": "m", "loss": 1}]})",
+          R"({"results": [], "run": 2})", R"({"error": {"message": "no such model", "code": 404}})"}) {
+        box.write("mine.json", text);
+        CHECK_HAS(box.kbuild({"verify", ".", "--compile-only", "-o", "mine.json"}).err, "would overwrite");
+        CHECK(box.read("mine.json") == text);
+    }
+    // What a node wrote when it could not even begin is replaced by its next results.
+    CHECK(box.kbuild({"verify", "absent", "-o", "node.json"}).status == 2);
+    CHECK_HAS(box.read("node.json"), "\"error\": {");
+    CHECK(box.kbuild({"verify", ".", "--compile-only", "-o", "node.json"}).status == 0);
+}
+
+TEST_CASE("output: a module replaces no library that it needs through other libraries") {
+    Sandbox box;
+    box.write("one.c", "int NAME(void) { return 1; }\n");
+    box.shell("mkdir deep far && cc='cc -shared -fPIC one.c -Wl,--no-as-needed' && "
+              "$cc -DNAME=far -o far/libfar.so && $cc -DNAME=deep -o deep/libdeep.so -Lfar -lfar && "
+              "$cc -DNAME=near -o libnear.so -Ldeep -ldeep '-Wl,-rpath,$ORIGIN/deep' && cp libnear.so unrelated.so");
+    box.environment["LD_LIBRARY_PATH"] = box.path("far");
+    box.write("m.c", returning("near()", "int near(void);"));
+    box.write("module.toml", "sources = ['m.c']\nlink_flags.gnu = ['-L.', '-lnear']\n");
+    for (const char* library : {"deep/libdeep.so", "far/libfar.so"}) {
+        const std::string before = box.read(library);
+        CHECK_HAS(box.kbuild({"build", ".", "-o", library}).err, "would overwrite an input");
+        CHECK(box.read(library) == before);
+    }
+    CHECK(box.kbuild({"build", ".", "-o", "unrelated.so"}).status == 0);
+}
+
 TEST_CASE("output: a stream is written through, in its place among the job's own output") {
     const UserBox box;
     write_module(box);
