@@ -1,8 +1,33 @@
 #include "verify/library_watch.hpp"
 
 #include "build/traced_files.hpp"
+#include "build/traced_scripts.hpp"
+
+#include "toolchains/formats/driver_files.hpp"
 
 namespace kbuild {
+namespace {
+
+void forget_driver_files(Trace& trace, const Strings& prefixes) {
+    const auto is_drivers = [&](std::string_view path) {
+        // With a slash, a folder matches the prefix that stands for its contents.
+        const std::string as_folder = std::string(path) + "/";
+        return std::ranges::any_of(prefixes, [&](const std::string& prefix) { return as_folder.starts_with(prefix); });
+    };
+    std::erase_if(trace.paths, [&](const auto& entry) { return is_drivers(entry.first); });
+    for (auto& entry : trace.missing) {
+        const std::string folder(entry.first);
+        std::erase_if(entry.second, [&](std::string_view name) { return is_drivers(folder + std::string(name)); });
+    }
+    std::erase_if(trace.missing, [](const auto& entry) { return entry.second.empty(); });
+}
+
+bool uses_relative_path(const Trace& trace) {
+    const auto is_relative = [](const auto& entry) { return !is_absolute(entry.first); };
+    return std::ranges::any_of(trace.paths, is_relative) || std::ranges::any_of(trace.missing, is_relative);
+}
+
+} // namespace
 
 LibraryWatch::LibraryWatch(const Builder& builder, const std::string& work)
     : builder_(builder), site_{.folder = working_folder(), .work = work, .fence = write_fence(work)} {
@@ -11,7 +36,8 @@ LibraryWatch::LibraryWatch(const Builder& builder, const std::string& work)
     }
 }
 
-void LibraryWatch::attach(Environment& environment) const {
+void LibraryWatch::attach(Environment& environment) {
+    driver_prefixes_ = driver_path_prefixes(environment);
     if (log_) {
         log_->attach(builder_.processes.tracer(), environment);
     }
@@ -25,12 +51,14 @@ void LibraryWatch::record(Observer& observer) const {
         trace = read_trace(*log_, worker.argv.front());
     }
     if (trace.programs.empty() || trace.programs.front().libraries.empty()) {
-        observer.unrepeatable("kbuild cannot see which libraries the check loaded");
+        observer.unrepeatable("kbuild cannot see what the check reads");
         return;
     }
-    // A driver reads and writes much that says nothing of the code under test.
-    std::erase_if(trace.paths, [](const auto& entry) { return !entry.second.has(TraceEvent::library); });
-    trace.missing.clear();
+    forget_driver_files(trace, driver_prefixes_);
+    if (uses_relative_path(trace)) {
+        observer.value("working folder");
+    }
+    record_variables_and_scripts(trace, site_, {}, observer);
 
     // The cache's files are named by their content, and the names of the module and its check are in the pass's key.
     const std::string cache = builder_.cache.writable().top();
@@ -38,7 +66,6 @@ void LibraryWatch::record(Observer& observer) const {
         return path == builder_.processes.tracer() || below(cache, path).has_value();
     };
     record_traced_files(trace, site_, cache, is_in_key, observer);
-    observer.variable("LD_LIBRARY_PATH");
     observer.variable("LD_PRELOAD");
 }
 

@@ -1,4 +1,4 @@
-// Which shared libraries a check ran with: direct and indirect ones, and those that were opened along the way.
+// What a check's verdict rests on: the libraries that it ran with, and the files and variables that it read.
 #pragma once
 
 #include "build/builder.hpp"
@@ -12,15 +12,16 @@ public:
     /// Make it before the worker starts. `work` is the worker's own folder.
     LibraryWatch(const Builder& builder, const std::string& work);
 
-    /// Changes the worker's environment, so that it reports what it maps.
-    void attach(Environment& environment) const;
-    /// Records those libraries, and the places in which another could appear and be found first.
+    /// Changes the worker's environment, so that it reports what it maps and reads.
+    void attach(Environment& environment);
+    /// Records those, and the places in which a file could appear and be found. A driver's own files do not count.
     void record(Observer& observer) const;
 
 private:
     const Builder& builder_;
     StepSite site_;
     std::unique_ptr<TraceLog> log_;
+    Strings driver_prefixes_;
 };
 
 } // namespace kbuild
