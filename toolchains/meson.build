@@ -1,5 +1,6 @@
 formats = files(
   'formats/diagnostics.cpp',
+  'formats/driver_files.cpp',
   'formats/elf.cpp',
   'formats/elf_library.cpp',
   'formats/gnu_options.cpp',
@@ -8,6 +9,7 @@ formats = files(
   'formats/module_kinds.cpp',
   'formats/output.cpp',
   'formats/profile_template.cpp',
+  'formats/sanitizers.cpp',
   'flags/environment.cpp',
   'flags/known.cpp',
   'flags/link_list.cpp',

@@ -3,6 +3,7 @@
 #include "platform/dynamic_library.hpp"
 #include "platform/host.hpp"
 #include "platform/unloading.hpp"
+#include "runtime/preloads.hpp"
 #include "toolchains/formats/loading.hpp"
 #include "toolchains/toolchains.hpp"
 
@@ -91,6 +92,7 @@ public:
     }
 
     [[nodiscard]] std::shared_ptr<const LoadedCode> load(const Artifact& artifact) const override {
+        demand_preloads(artifact);
         return std::make_shared<const SharedLibraryCode>(artifact);
     }
 

@@ -56,7 +56,7 @@ void LibraryWatch::record(Observer& observer) const {
     }
     forget_driver_files(trace, driver_prefixes_);
     if (uses_relative_path(trace)) {
-        observer.value("working folder");
+        observer.value({Fact::Topic::working_folder});
     }
     record_variables_and_scripts(trace, site_, {}, observer);
 

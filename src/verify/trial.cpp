@@ -9,6 +9,9 @@
 #include "verify/library_watch.hpp"
 #include "verify/needs.hpp"
 #include "verify/remote_builds.hpp"
+#include "verify/sanitizer_runtimes.hpp"
+
+#include "toolchains/formats/sanitizers.hpp"
 
 #include "toolchains/toolchains.hpp"
 
@@ -30,13 +33,6 @@ std::string last_words(const Output& output) {
         text += "\n" + shorten(line, 1000);
     }
     return text;
-}
-
-/// Some sanitizers only print what they find, and the check would then pass. This makes the first finding fatal.
-void halt_on_findings(Environment& environment) {
-    for (const char* name : {"ASAN_OPTIONS", "MSAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"}) {
-        environment[name] += ":halt_on_error=1";
-    }
 }
 
 /// Follows the worker's messages.
@@ -288,7 +284,12 @@ void judge(const Session& session, const PreparedCheck& check, const VerifyOptio
     if (libraries != nullptr) {
         watch.emplace(scope.builder, work.path());
     }
+    Strings runtimes;
+    if (!job.builds_remotely) {
+        runtimes = sanitizer_runtimes_for(scope.resolver, {job.module, job.check});
+    }
     const auto adjust = [&](Environment& environment) {
+        preload_sanitizers(runtimes, environment);
         halt_on_findings(environment);
         if (watch) {
             watch->attach(environment);

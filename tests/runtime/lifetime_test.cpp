@@ -1,5 +1,6 @@
 // What becomes of a module's code after its last handle is dropped, and of a fork while it loads.
 #include "common/user.hpp"
+#include "toolchains/toolchains.hpp"
 
 #include <csignal>
 #include <thread>
@@ -199,6 +200,11 @@ TEST_CASE("lifetime: a library that stayed and is then replaced gets a note") {
         CHECK(box.value(spec) == 0);
         CHECK(box.count(Event::Type::note, "lasting.so has changed") == edits);
     }
+}
+
+TEST_CASE("loading: the refusal of an executable stack has a remedy") {
+    CHECK_HAS(help_for_loading("cannot enable executable stack as shared object requires: Invalid argument"),
+              "-z,noexecstack");
 }
 
 TEST_CASE("lifetime: a fork waits for a load on another thread, and a module's constructor may itself fork") {

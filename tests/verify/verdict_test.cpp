@@ -145,6 +145,87 @@ TEST_CASE("verdict: load_verified forgets a pass when an indirect library change
     CHECK_HAS(error_of(load), "it is 15, expected 42");
 }
 
+TEST_CASE("verdict: load_verified forgets a pass when a file or a variable that the check reads changes") {
+    Sandbox box;
+    write_module(box, returning("42"));
+    box.write("check.cpp", R"(#include <kbuild/check.hpp>
+        #include <fstream>
+        KBUILD_CHECK(t) {
+            t.test("answer", [&] {
+                int wanted = 0;
+                for (const char* name : {"/golden", "/newer"}) std::ifstream(getenv("DATA") + std::string(name)) >> wanted;
+                std::ifstream("nearby") >> wanted;
+                t.expect_value("it", t.function<int()>("value")(), wanted);
+
+                // A GPU's driver does such things.
+                for (const char* path : {"/proc/self/stat", "/dev/urandom", "/sys/devices/system/cpu/online"})
+                    std::ifstream(path).get();
+                const std::string index = getenv("HOME") + std::string("/.nv/ComputeCache/index");
+                std::ifstream(index).get();
+                std::ofstream(index, std::ios::app) << "more";
+            });
+        })");
+    box.shell("mkdir -p \"$HOME/.nv/ComputeCache\"");
+    box.environment["DATA"] = parent_of(box.write("data/golden", "42"));
+    const auto load = [&] { load_verified(box.session(), box.session().read_spec(box.path())); };
+    load();
+    load();
+    CHECK(box.count(Event::Type::command, ".worker check ") == 1);
+
+    box.write("data/golden", "13");
+    CHECK_HAS(error_of(load), "it is 42, expected 13");
+    box.write("data/golden", "42");
+    load();
+    box.write("data/newer", "14");
+    CHECK_HAS(error_of(load), "it is 42, expected 14");
+    box.shell("rm data/newer");
+    load();
+
+    const std::string before = working_folder();
+    std::filesystem::current_path(parent_of(box.write("elsewhere/nearby", "15")));
+    const std::string elsewhere = error_of(load);
+    std::filesystem::current_path(before);
+    CHECK_HAS(elsewhere, "it is 42, expected 15");
+
+    box.environment["DATA"] = parent_of(box.write("other/golden", "16"));
+    CHECK_HAS(error_of(load), "it is 42, expected 16");
+}
+
+TEST_CASE("verdict: AddressSanitizer works in a check, and a load that it would end is an error") {
+    NEED(knob("KBUILD_TEST_SANITIZED", 0) == 0, "a build without sanitizers");
+    for (const std::string& compiler : {which("g++"), clang()}) {
+        if (compiler.empty()) {
+            continue;
+        }
+        INFO(compiler);
+        Sandbox box;
+        box.write("empty.cpp", "int main() {}\n");
+        NEED(box.run({compiler, "-fsanitize=address", "empty.cpp"}).succeeded(), "AddressSanitizer");
+        box.settings = {"compiler.cxx=" + compiler};
+        box.write("module.toml", "sources = ['m.cpp']\ncheck = 'check.cpp'\nflags.gnu = ['-fsanitize=address']\n");
+        box.write("check.cpp", answer_check);
+        box.write("m.cpp", returning("heap[index] + 42", "int* heap = new int[4](); int index = 4;"));
+        CHECK_HAS(verify(box.session(), Strings{box.path()}).at(0).reason, "heap-buffer-overflow");
+        box.write("m.cpp", returning("all[index]", "int all[] = {1, 42}; int index = 1;"));
+        const Verdict right = verify(box.session(), Strings{box.path()}).at(0);
+        INFO(right.reason);
+        CHECK(right.status == Status::passed);
+        CHECK_HAS(error_of([&] { box.value(box.session().read_spec(box.path())); }), "start it with LD_PRELOAD=");
+    }
+}
+
+TEST_CASE("verdict: a load is an error also if only a library of the module needs AddressSanitizer") {
+    NEED(knob("KBUILD_TEST_SANITIZED", 0) == 0 && !which("gcc").empty(), "GCC, and a build without sanitizers");
+    Sandbox box;
+    box.write("base.c", "int all[] = {42}; int base(int index) { return all[index]; }\n");
+    NEED(box.run({"gcc", "-fsanitize=address", "-shared", "-fPIC", "base.c", "-o", "libbase.so"}).succeeded(),
+         "libasan");
+    box.settings = {"library.base.libs=" + box.path("libbase.so")};
+    write_module(box, returning("base(0)", "int base(int);"), "libraries = ['base']\n");
+    CHECK_HAS(error_of([&] { box.value(box.session().read_spec(box.path())); }), "it needs libasan.so");
+    CHECK(verify(box.session(), Strings{box.path()}).at(0).status == Status::passed);
+}
+
 TEST_CASE("verdict: a Python extension is checked in its interpreter") {
     const UserBox box;
     NEED(box.has_library("python") && box.has_library("python_embed"), "Python's headers and shared library");

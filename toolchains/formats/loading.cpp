@@ -1,5 +1,6 @@
 // What the messages of systems' loaders mean.
 #include "support/text.hpp"
+#include "toolchains/formats/sanitizers.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -15,6 +16,11 @@ std::string help_for_loading(std::string_view problem) {
     if (contains(problem, "executable stack")) {
         return "this system loads no library that asks for an executable stack, or that does not say: add "
                "\"-Wl,-z,noexecstack\" to link_flags.gnu, or link with a linker that has that option";
+    }
+    for (const std::string sanitizer : {"asan", "hwasan", "msan", "tsan", "ubsan", "sanitizer"}) {
+        if (contains(problem, "undefined symbol: __" + sanitizer + "_")) {
+            return help_for_preloading("<the sanitizer's shared runtime>");
+        }
     }
     if (contains(problem, "undefined symbol")) {
         return "add the Library that has it to `libraries`";
