@@ -16,8 +16,6 @@ warm = files(
   'platform/processor.cpp',
   'platform/unloading.cpp',
   'runtime/module.cpp',
-  'runtime/needed_libraries.cpp',
-  'runtime/preloads.cpp',
   'session/library_conflicts.cpp',
   'session/pipeline.cpp',
   'session/module_build.cpp',
@@ -102,16 +100,18 @@ resolve = files(
 session = files(
   'runtime/kernel.cpp',
   'runtime/kernel_signature.cpp',
+  'runtime/needed_libraries.cpp',
+  'runtime/preloads.cpp',
   'session/host_runtime.cpp',
   'session/input_files.cpp',
   'session/packing.cpp',
 )
 verify = files(
   'verify/check_runner.cpp',
+  'verify/check_watch.cpp',
   'verify/device_list.cpp',
   'verify/device_turn.cpp',
   'verify/doctor.cpp',
-  'verify/library_watch.cpp',
   'verify/machine.cpp',
   'verify/needs.cpp',
   'verify/remote_builds.cpp',

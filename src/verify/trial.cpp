@@ -5,8 +5,8 @@
 #include "resolve/tools.hpp"
 #include "session/pipeline.hpp"
 #include "session/request_scope.hpp"
+#include "verify/check_watch.hpp"
 #include "verify/device_turn.hpp"
-#include "verify/library_watch.hpp"
 #include "verify/needs.hpp"
 #include "verify/remote_builds.hpp"
 #include "verify/sanitizer_runtimes.hpp"
@@ -267,7 +267,7 @@ PreparedCheck prepare_check(SessionState& state, const Trial& trial, const Verif
 }
 
 void judge(const Session& session, const PreparedCheck& check, const VerifyOptions& options, Verdict& verdict,
-           Observer* libraries) {
+           Observer* inputs) {
     if (check.program.empty()) {
         verdict.reason = check.obstacle;
         return;
@@ -280,8 +280,8 @@ void judge(const Session& session, const PreparedCheck& check, const VerifyOptio
     make_private_folder(folder);
     write_file(folder + "/job", to_bytes(protocol_version, job));
     const DeviceTurn turn(scope.cache, job.device);
-    std::optional<LibraryWatch> watch;
-    if (libraries != nullptr) {
+    std::optional<CheckWatch> watch;
+    if (inputs != nullptr) {
         watch.emplace(scope.builder, work.path());
     }
     Strings runtimes;
@@ -312,7 +312,7 @@ void judge(const Session& session, const PreparedCheck& check, const VerifyOptio
         verdict.reason = why_skipped(job, verdict);
     }
     if (watch && verdict.status == Status::passed) {
-        watch->record(*libraries);
+        watch->record(*inputs);
     }
 }
 

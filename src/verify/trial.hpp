@@ -25,9 +25,9 @@ struct PreparedCheck {
 };
 PreparedCheck prepare_check(SessionState& state, const Trial& trial, const VerifyOptions& options);
 
-/// Runs the check, and fills in the rest of the verdict. A given observer learns which libraries it loaded.
+/// Runs the check, and fills in the rest of the verdict. A given observer learns what it loaded and read.
 void judge(const Session& session, const PreparedCheck& check, const VerifyOptions& options, Verdict& verdict,
-           Observer* libraries = nullptr);
+           Observer* inputs = nullptr);
 
 /// Does both, or under `compile_only` just builds. Any fault but bad usage or a cancellation becomes a failed verdict.
 Verdict run_trial(const Session& session, const Trial& trial, const VerifyOptions& options);

@@ -7,10 +7,10 @@
 
 namespace kbuild {
 
-class LibraryWatch {
+class CheckWatch {
 public:
     /// Make it before the worker starts. `work` is the worker's own folder.
-    LibraryWatch(const Builder& builder, const std::string& work);
+    CheckWatch(const Builder& builder, const std::string& work);
 
     /// Changes the worker's environment, so that it reports what it maps and reads.
     void attach(Environment& environment);

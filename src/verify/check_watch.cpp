@@ -1,4 +1,4 @@
-#include "verify/library_watch.hpp"
+#include "verify/check_watch.hpp"
 
 #include "build/traced_files.hpp"
 #include "build/traced_scripts.hpp"
@@ -29,21 +29,21 @@ bool uses_relative_path(const Trace& trace) {
 
 } // namespace
 
-LibraryWatch::LibraryWatch(const Builder& builder, const std::string& work)
+CheckWatch::CheckWatch(const Builder& builder, const std::string& work)
     : builder_(builder), site_{.folder = working_folder(), .work = work, .fence = write_fence(work)} {
     if (builder.world.value({Fact::Topic::observing}) != "false") {
         log_ = TraceLog::create(site_.folder);
     }
 }
 
-void LibraryWatch::attach(Environment& environment) {
+void CheckWatch::attach(Environment& environment) {
     driver_prefixes_ = driver_path_prefixes(environment);
     if (log_) {
         log_->attach(builder_.processes.tracer(), environment);
     }
 }
 
-void LibraryWatch::record(Observer& observer) const {
+void CheckWatch::record(Observer& observer) const {
     Trace trace;
     if (log_ && log_->read([](const TraceEntry&) {})) {
         Command worker{{worker_program}};
