@@ -1,4 +1,5 @@
 // Builds a C file with a Compiler that kbuild does not have, and prints what its `int answer(void)` returns.
+// Any words after the file's name are flags for that Compiler.
 //
 //     c++ -std=c++20 main.cpp $(pkg-config --cflags --libs kbuild) -o with-tcc && ./with-tcc answer.c
 #include "tcc.hpp"
@@ -11,7 +12,11 @@ int main(int count, char** words) try {
     if (count > 1) {
         source = words[1];
     }
-    const kbuild::Module module = session.load({.sources = {kbuild::Source::file(source)}});
+    kbuild::Spec spec{.sources = {kbuild::Source::file(source)}};
+    for (int index = 2; index < count; ++index) {
+        spec.flags["tcc"].emplace_back(words[index]);
+    }
+    const kbuild::Module module = session.load(spec);
     const kbuild::Artifact& artifact = module.artifact();
     const char* origin = "built by";
     if (artifact.cached) {

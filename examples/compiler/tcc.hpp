@@ -51,6 +51,7 @@ public:
         for (const auto& [name, value] : usage.defines) {
             flags.compile.push_back("-D" + name + "=" + value);
         }
+        add(flags.compile, "", raw(usage.flags));
         add(flags.link, "-L", usage.lib_dirs);
         add(flags.link, "-Wl,-rpath=", usage.runtime_dirs);
         add_libraries(flags.link, usage.libs);
@@ -86,6 +87,7 @@ public:
         add(words, "", job.objects);
         add(words, "-L", settings.usage.lib_dirs);
         add(words, "-rpath=", settings.usage.runtime_dirs);
+        add(words, "", raw(settings.usage.link_flags));
         add_libraries(words, settings.usage.libs);
         add(words, "", {tool.facts.at("support library"), "-lc"});
         return {.command = {words, job.folder}, .output = output};
@@ -116,6 +118,12 @@ public:
     }
 
 private:
+    /// Gives what a module, a Library or the profile wrote for this compiler, as in `flags.tcc`.
+    [[nodiscard]] Strings raw(const kbuild::DialectFlags& flags) const {
+        const auto found = flags.find(traits_.dialect);
+        return found == flags.end() ? Strings{} : found->second;
+    }
+
     static void add(Strings& flags, const std::string& prefix, const Strings& values) {
         for (const std::string& value : values) {
             flags.push_back(prefix + value);

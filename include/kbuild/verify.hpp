@@ -65,8 +65,8 @@ inline std::vector<Verdict> verify(const Session& session, std::initializer_list
 }
 
 /// Loads a module only if its check has passed on the device that will run it, and throws otherwise.
-/// On Linux a pass is remembered for as long as the module, its check, every library that they loaded, the device and
-/// the driver stay the same.
+/// On Linux a pass is remembered for as long as the module, its check, every library, file and variable that
+/// they read, the device and the driver stay the same.
 KBUILD_API Module load_verified(const Session& session, const Spec& spec, const VerifyOptions& options = {});
 
 /// One component of the machine, as `kbuild doctor` found it by using it.

@@ -181,6 +181,8 @@ TEST_CASE("examples: a Compiler from outside is cached, and never stale") {
     box.write("number.h", "#define NUMBER 3\n");
     CHECK_HAS(run_example(box, "compiler", {}), "3, built");
     box.write("number.h", "\n");
+    CHECK_HAS(run_example(box, "compiler", {"answer.c", "-DNUMBER=4"}), "4, built");
+    CHECK_HAS(run_example(box, "compiler", {"answer.c", "-DNUMBER=5"}), "5, built");
     CHECK_HAS(box.run({example_program("compiler")}).err, "--> answer.c:2");
 }
 
