@@ -8,7 +8,17 @@ parts += [['backends', files(
   'cuda/targets.cpp',
   'cuda/test_device.cpp',
 )]]
-worker_sources += files('tasks.cpp')
+parts += [['opencl', files(
+  'opencl/backend.cpp',
+  'opencl/build_log.cpp',
+  'opencl/code.cpp',
+  'opencl/compiler.cpp',
+  'opencl/devices.cpp',
+  'opencl/driver.cpp',
+  'opencl/image.cpp',
+  'opencl/test_device.cpp',
+)]]
+worker_sources += files('opencl/parameters.cpp', 'opencl/task.cpp', 'tasks.cpp')
 
 # These travel inside the library.
 backend_files = files('cuda/probe.cu')

@@ -91,8 +91,8 @@ private:
 
 class QueueKernel final : public LoadedKernel {
 public:
-    QueueKernel(const Code& code, KernelEntry entry)
-        : code_(code), driver_(code.devices().driver()), entry_(std::move(entry)) {}
+    QueueKernel(const Code& code, std::string name)
+        : code_(code), driver_(code.devices().driver()), name_(std::move(name)) {}
 
     void launch(const Launch& shape, std::span<const Argument> arguments) const override {
         if (shape.shared_bytes != 0) {
@@ -146,7 +146,7 @@ private:
         std::uint64_t device_local_bytes = 0;
     };
 
-    [[nodiscard]] std::string title() const { return "kernel " + in_quotes(entry_.symbol); }
+    [[nodiscard]] std::string title() const { return "kernel " + in_quotes(name_); }
 
     [[nodiscard]] QueueOwner owner_of(void* queue) const {
         if (queue == nullptr) {
@@ -162,7 +162,7 @@ private:
         if (const auto found = instances_.find(owner); found != instances_.end()) {
             return found->second;
         }
-        Instance instance{driver_.make_kernel(code_.program_for(owner), entry_.symbol)};
+        Instance instance{driver_.make_kernel(code_.program_for(owner), name_)};
         instance.own_local_bytes =
             ask<std::uint64_t>(driver_.group_info, instance.kernel.get(), owner.device, Info::group_local_bytes);
         instance.device_local_bytes =
@@ -174,32 +174,19 @@ private:
         std::uint64_t local_bytes = instance.own_local_bytes;
         for (unsigned index = 0; index < arguments.size(); ++index) {
             const Argument& argument = arguments[index];
-            const Argument::Type expected = entry_.parameters[index].type;
             std::size_t size = argument.size;
             const void* value = argument.value;
-            if (expected == Argument::Type::local_memory) {
+            if (argument.type == Argument::Type::local_memory) {
                 LocalMemory memory;
                 std::memcpy(static_cast<void*>(&memory), value, sizeof memory);
                 size = std::max<std::size_t>(memory.bytes, 1); // OpenCL refuses an empty one.
                 value = nullptr;
                 demand_local_room(instance, local_bytes, memory.bytes);
                 local_bytes += memory.bytes;
-            } else if (expected == Argument::Type::buffer && argument.type == Argument::Type::pointer) {
-                demand_null(argument, index);
             }
             if (const int status = driver_.set_argument(instance.kernel.get(), index, size, value); status != success) {
                 demand(status, "setting argument " + std::to_string(index + 1) + " of " + title());
             }
-        }
-    }
-
-    /// A driver takes any pointer for a cl_mem, and crashes on it.
-    void demand_null(const Argument& argument, unsigned index) const {
-        void* address = nullptr;
-        std::memcpy(static_cast<void*>(&address), argument.value, sizeof address);
-        if (address != nullptr) {
-            throw Error(Fault::usage, "argument " + std::to_string(index + 1) + " of " + title() + " is a pointer",
-                        "pass a cl_mem, or nullptr");
         }
     }
 
@@ -239,13 +226,13 @@ private:
 
     const Code& code_;
     const Driver& driver_;
-    KernelEntry entry_;
+    std::string name_;
     mutable std::mutex mutex_;
     mutable std::map<QueueOwner, Instance> instances_;
 };
 
 std::unique_ptr<const LoadedKernel> Code::kernel(const KernelEntry& entry, const std::string& /*name*/) const {
-    return std::make_unique<QueueKernel>(*this, entry);
+    return std::make_unique<QueueKernel>(*this, entry.symbol);
 }
 
 } // namespace

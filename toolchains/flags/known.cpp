@@ -40,6 +40,8 @@ constexpr KnownFlags nvcc_flags{
         "--extended-lambda -ccbin=*",
     .with_operand = "-D -U -I -gencode -maxrregcount -ccbin"};
 
+constexpr KnownFlags opencl_flags{.harmless = "-D* -I* -cl-* -g -w -Werror", .with_operand = "-D -I"};
+
 /// Unlike the names of files on Windows, flags differ by their case.
 bool matches(std::string_view pattern, std::string_view word) {
     const std::size_t star = pattern.find('*');
@@ -105,6 +107,8 @@ std::string first_unknown_in(const std::string& dialect, const Strings& words) {
         }
     } else if (dialect == "nvcc") {
         known = nvcc_flags;
+    } else if (dialect == "opencl") {
+        known = opencl_flags;
     }
     if (const std::optional<std::size_t> at = find_unknown(dashed, known)) {
         return words[*at];
@@ -117,7 +121,7 @@ std::string first_unknown_in(const std::string& dialect, const Strings& words) {
 Strings users_flags(const Tool& tool, const Settings& settings, bool for_link) {
     const Usage& usage = settings.usage;
     const std::string& dialect = tool.compiler->traits().dialect;
-    const bool takes_environment = tool.language != Language::cuda;
+    const bool takes_environment = tool.language == Language::c || tool.language == Language::cxx;
     Strings words = tool.arguments;
     if (takes_environment) {
         append(words, usage.environment.of(tool.language).flags);
