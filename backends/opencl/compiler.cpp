@@ -59,6 +59,10 @@ std::vector<KernelEntry> parse_kernel_list(std::string_view text) {
         const Strings words = split(line, " ");
         const auto number = [&](std::size_t at) { return static_cast<std::size_t>(leading_number(words[at])); };
         KernelEntry kernel{.symbol = words.at(0)};
+        // PoCL renames a kernel that has the name of a built-in function, such as `dot`.
+        if (constexpr std::string_view prefix = "_cl_"; kernel.symbol.starts_with(prefix)) {
+            kernel.alias = kernel.symbol.substr(prefix.size());
+        }
         for (std::size_t at = 1; at + 3 < words.size(); at += 4) {
             kernel.parameters.push_back({.size = number(at),
                                          .type = static_cast<Argument::Type>(number(at + 1)),
