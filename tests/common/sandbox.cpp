@@ -90,8 +90,9 @@ Sandbox::Sandbox(const std::string& name)
                    {"TMPDIR", path("tmp")},
                    {"KBUILD_CACHE_DIR", path("cache")},
                    {"CUDA_HOME", find_toolkit()}};
-    for (const char* kept : {"PATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "ASAN_OPTIONS", "TSAN_OPTIONS",
-                             "UBSAN_OPTIONS", "OPENBLAS_CORETYPE"}) {
+    for (const char* kept :
+         {"PATH", "LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS",
+          "OPENBLAS_CORETYPE", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "POCL_DEVICES"}) {
         environment[kept] = Variables().get(kept);
     }
     std::erase_if(environment, [](const auto& entry) { return entry.second.empty(); });

@@ -39,6 +39,9 @@ bool shows(const std::string& line, const std::string& pattern) {
 }
 
 bool is_met(const UserBox& box, const std::string& need) {
+    if (need == "opencl") {
+        return !box.session().devices("opencl").list.empty();
+    }
     return need == "gpu"    ? has_gpu()
            : need == "cuda" ? !toolkit().empty()
            : need == "blas" ? box.has_library(need)
@@ -91,6 +94,7 @@ TEST_CASE("docs: checks") { follow("checks.md"); }
 TEST_CASE("docs: the API") { follow("api.md"); }
 TEST_CASE("docs: bundles") { follow("bundles.md"); }
 TEST_CASE("docs: clusters") { follow("cluster.md"); }
+TEST_CASE("docs: OpenCL") { follow("opencl.md"); }
 TEST_CASE("docs: the fleet") { follow("fleet.md"); }
 
 TEST_CASE("GPU docs: checks") {
@@ -145,6 +149,14 @@ TEST_CASE("examples: the expression compiler") {
 TEST_CASE("GPU examples: the expression compiler") {
     NEED(has_gpu(), "a GPU");
     CHECK(run_example(UserBox(), "expression", {"a * b - -2 * (c + cos(0))"}) == "cpu: 6 13 22\ncuda: 6 13 22\n");
+}
+
+TEST_CASE("examples: the logistic regression") {
+    const UserBox box;
+    NEED(is_met(box, "opencl") && box.has_library("opencl"), "an OpenCL device and OpenCL's headers");
+    const std::string folder = to_shell(Strings{source_path("examples/logistic")});
+    box.shell("c++ -std=c++20 " + folder + "/main.cpp $(pkg-config --cflags --libs kbuild) -lOpenCL -o logistic");
+    CHECK(box.shell("./logistic " + folder) == "alpha -1.0986, beta 2.1972, log density -4.4987\n");
 }
 
 TEST_CASE("examples: the CPython extension") {
