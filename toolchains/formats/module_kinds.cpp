@@ -36,11 +36,14 @@ bool is_cuda_code(const BinaryFile& file) {
     return is_cubin || is_fatbin || is_ptx;
 }
 
+bool is_pocl_binary(const BinaryFile& file) { return file.bytes(0, 7) == "poclbin"; }
+
 } // namespace
 
 bool is_module_file(const std::string& path) {
     const BinaryFile file(path);
-    return read_elf_library(path) || is_dll_file(file) || is_mach_o_library(file) || is_cuda_code(file);
+    return read_elf_library(path) || is_dll_file(file) || is_mach_o_library(file) || is_cuda_code(file) ||
+           is_pocl_binary(file);
 }
 
 } // namespace kbuild

@@ -222,6 +222,16 @@ TEST_CASE("opencl: the built file is a binary that the driver takes as it is") {
     });
 }
 
+TEST_CASE("opencl: a build replaces its earlier output") {
+    NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
+    const UserBox box;
+    box.write("k.cl", storing("N"));
+    box.shell("kbuild build k.cl -D N=1 -o k.bin");
+    const std::string first = box.read("k.bin");
+    box.shell("kbuild build k.cl -D N=2 -o k.bin");
+    CHECK((box.read("k.bin") != first));
+}
+
 TEST_CASE("opencl: a bundle serves a node that may not compile, on each device") {
     NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
     OpenclBox box(opencl_list().preferred());
