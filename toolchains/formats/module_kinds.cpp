@@ -1,7 +1,9 @@
 // Tells the files that kbuild builds from programs and from all other files.
+#include "platform/files.hpp"
 #include "toolchains/formats/binary_file.hpp"
 #include "toolchains/formats/elf_library.hpp"
 #include "toolchains/formats/loading.hpp"
+#include "toolchains/formats/opencl_marker.hpp"
 
 namespace kbuild {
 namespace {
@@ -36,14 +38,22 @@ bool is_cuda_code(const BinaryFile& file) {
     return is_cubin || is_fatbin || is_ptx;
 }
 
-bool is_pocl_binary(const BinaryFile& file) { return file.bytes(0, 7) == "poclbin"; }
+/// Each vendor's binary looks different, but kbuild's own lines follow them all.
+bool is_opencl_module(const BinaryFile& file, std::uint64_t size) {
+    constexpr std::uint64_t longest_notes = 1U << 16U;
+    const std::string tail = file.bytes(size - std::min(size, longest_notes), longest_notes);
+    const std::size_t marker = tail.rfind(opencl_marker);
+    // A bundle or a program may hold the marker too, but not followed by just these lines.
+    return marker != std::string::npos && tail.find('\0', marker + 1) == std::string::npos &&
+           !file.bytes(0, 64).starts_with("kbuild-bundle");
+}
 
 } // namespace
 
 bool is_module_file(const std::string& path) {
     const BinaryFile file(path);
     return read_elf_library(path) || is_dll_file(file) || is_mach_o_library(file) || is_cuda_code(file) ||
-           is_pocl_binary(file);
+           is_opencl_module(file, stamp_of(path).size);
 }
 
 } // namespace kbuild
