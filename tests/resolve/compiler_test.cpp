@@ -12,6 +12,11 @@ const Compiler& family(const std::string& name) {
 
 } // namespace
 
+TEST_CASE("a banner that ends before its version is not nvcc's") {
+    Tool candidate{.language = Language::cuda, .host = {Tool{}}};
+    CHECK(!family("nvcc").recognise(candidate, {{}, {.out = "Cuda compilation tools, release 12.4, V"}, {}}).mine);
+}
+
 TEST_CASE("a failed compile shows its first error within a screen, and its log repeats it") {
     Sandbox box;
     box.write("m.cpp", "#include <algorithm>\n#include <list>\nvoid f(std::list<int>& items) {\n    "

@@ -88,11 +88,11 @@ Recognition recognise_nvcc(Tool& candidate, const std::vector<Output>& outputs) 
     const Output& compile = outputs[0];
     const std::string& banner = outputs[1].out;
     const std::string& gpu_codes = outputs[2].out;
-    const std::optional<std::string_view> version = text_after(banner, ", V");
-    if (!contains(banner, "Cuda compilation tools") || !version) {
+    const Strings from_version = lines_of(text_after(banner, ", V").value_or(""));
+    if (!contains(banner, "Cuda compilation tools") || from_version.empty()) {
         return {};
     }
-    candidate.version = lines_of(*version).front();
+    candidate.version = from_version.front();
     candidate.os = candidate.host.front().os;
     candidate.arch = candidate.host.front().arch;
     for (const std::string& code : lines_of(gpu_codes)) {
