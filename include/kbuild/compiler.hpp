@@ -258,6 +258,7 @@ struct Traits {
     bool rereads_prefix = false;
     std::string device_runtime_library{}; ///< A Library that its relocatable device code may need.
     bool joins_sources = false;           ///< One step compiles all of a device module's sources, as one text.
+    std::string link_separator{};         ///< The word that must come before link flags on its command line, if any.
 };
 
 /// A family of compilers. It holds no state, and is called from many threads.

@@ -33,6 +33,7 @@ struct ErrorDetails {
     Location location{};
     std::vector<std::string> notes{}; ///< Labelled lines, such as "tried: ...".
     std::string log{};                ///< The full log of a failed step.
+    std::string first_tried{};        ///< If the notes start with what was tried, this is the first, without its label.
 };
 
 /// The one exception type. `what()` is the whole report, laid out for a terminal.

@@ -12,6 +12,7 @@ struct EditorCommand {
 };
 
 /// One for each source on disk, and for the check. They are spelled for Clang-based tools, whatever builds the module.
+/// A source in a language that Clang does not know is left out.
 KBUILD_API std::vector<EditorCommand> editor_commands(const Session& session, const Spec& spec);
 
 enum class BuildSystem { cmake, meson };

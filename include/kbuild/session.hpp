@@ -35,6 +35,8 @@ struct Event {
     };
     Type type = Type::progress;
     std::string text{};
+    /// This progress is a compile, or a wait for a build by another process or machine.
+    bool is_compile = false;
 };
 
 using Environment = std::map<std::string, std::string>;
@@ -86,6 +88,8 @@ struct Setting {
     std::string key{};
     std::string value{}; ///< In TOML. A secret is left out.
     Location origin{};
+    bool holds_secret = false; ///< Some or all of `value` was left out.
+    bool is_bundled = false;   ///< It comes from a bundled profile, and not from the user.
 };
 
 struct CacheUsage {

@@ -84,6 +84,7 @@ struct Finding {
     std::string summary{};
     std::vector<std::string> details{}; ///< Where it came from, and what was rejected and why.
     std::string help{};
+    bool is_not_installed = false; ///< Nothing is wrong with it, except that it is not there.
 };
 
 /// `demands` are Libraries, or "gpu", that must work.

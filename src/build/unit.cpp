@@ -113,7 +113,7 @@ CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& acti
 CachedValue UnitCompiler::compile(Observer& observer) const {
     const std::string action = "compiling " + unit.source.name;
     if (!plan.probing) {
-        builder.steps.begin(action);
+        builder.steps.begin_compile(action);
     }
     if (std::optional<CachedValue> launched = uses_launcher() ? compile_remotely(*this, observer) : std::nullopt) {
         return std::move(*launched);

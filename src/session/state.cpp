@@ -44,7 +44,7 @@ Options options_like(const Session& session) {
     const std::shared_ptr<SessionState>& state = session.state();
     Options options = state->options;
     options.profile = state->profile.choice();
-    options.on_event = [state](const Event& event) { state->events.tell(event.type, event.text); };
+    options.on_event = [state](const Event& event) { state->events.tell(event); };
     if (options.on_module) {
         options.on_module = [state](const Spec& spec) { state->events.obtained(spec); };
     }

@@ -11,7 +11,7 @@ template <class Archive> void serialize(Archive& archive, Location& v) {
     archive(v.file, v.line, v.column, v.width, v.text);
 }
 template <class Archive> void serialize(Archive& archive, ErrorDetails& v) {
-    archive(v.fault, v.message, v.help, v.location, v.notes, v.log);
+    archive(v.fault, v.message, v.help, v.location, v.notes, v.log, v.first_tried);
 }
 template <class Archive> void serialize(Archive& archive, Command& v) { archive(v.argv, v.folder, v.environment); }
 template <class Archive> void serialize(Archive& archive, Output& v) {

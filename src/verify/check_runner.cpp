@@ -238,7 +238,7 @@ CheckJob read_job(const std::string& job_file) {
 void send_event(const Event& event, const SendMessage& send) {
     switch (event.type) {
     case Event::Type::progress:
-        send({Message::Type::building, event.text});
+        send({.type = Message::Type::building, .text = event.text, .is_compile = event.is_compile});
         break;
     case Event::Type::note:
         send({Message::Type::note, event.text});

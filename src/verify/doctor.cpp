@@ -165,12 +165,15 @@ void describe_found_library(const LibraryName& name, const ResolvedLibrary& libr
     finding.details = {"compile: " + to_shell(flags.compile), "link: " + to_shell(flags.link)};
 }
 
-/// That a file is missing is worth saying only of a Library that the user wants.
-std::string why_not_found(const ResolvedLibrary& library, bool is_demanded) {
-    if (library.tried.empty() || (library.tried.front().cause != Rejection::Cause::other && !is_demanded)) {
-        return "not found";
+void describe_missing_library(const ResolvedLibrary& library, bool is_demanded, Finding& finding) {
+    // That a file is missing is worth saying only of a Library that the user wants.
+    finding.is_not_installed =
+        library.tried.empty() || (library.tried.front().cause != Rejection::Cause::other && !is_demanded);
+    if (finding.is_not_installed) {
+        finding.summary = "not found";
+    } else {
+        finding.summary = library.tried.front().what + ": " + library.tried.front().why;
     }
-    return library.tried.front().what + ": " + library.tried.front().why;
 }
 
 Finding library_finding(SessionState& state, const Tool& tool, const std::string& text, bool is_demanded) {
@@ -183,7 +186,7 @@ Finding library_finding(SessionState& state, const Tool& tool, const std::string
         if (library.found) {
             describe_found_library(name, library, tool, finding);
         } else {
-            finding.summary = why_not_found(library, is_demanded);
+            describe_missing_library(library, is_demanded, finding);
             finding.help = library_not_found(name, library, {}).help;
         }
         add_rejections(finding, library.tried);

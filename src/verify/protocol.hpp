@@ -9,7 +9,7 @@
 namespace kbuild {
 
 /// A worker for another system is built apart, and may be of another release. Raise this with any change here.
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 
 struct CheckJob {
     // For the worker's own Session.
@@ -64,9 +64,10 @@ struct Message {
     std::string text{};
     double error = 0;
     Timing timing{};
+    bool is_compile = false; ///< For `building`, this is `Event::is_compile`.
 
     template <class Archive> void serialize(Archive& archive) {
-        archive(type, text, error, timing.seconds, timing.bytes, timing.flops, timing.limit_seconds);
+        archive(type, text, error, timing.seconds, timing.bytes, timing.flops, timing.limit_seconds, is_compile);
     }
 };
 

@@ -92,9 +92,10 @@ private:
     void handle(const Message& message) {
         switch (message.type) {
         case Message::Type::building:
+            state_of(session_).events.tell({.text = message.text, .is_compile = message.is_compile});
+            break;
         case Message::Type::note:
-            state_of(session_).events.tell(
-                message.type == Message::Type::note ? Event::Type::note : Event::Type::progress, message.text);
+            state_of(session_).events.note(message.text);
             break;
         case Message::Type::loaded:
             append_new(compilers_, message.text.empty() ? Strings{} : Strings{message.text});

@@ -49,7 +49,7 @@ void Cache::take(const FileLock& lock) const {
     bool has_told = false;
     for (Time wait = millisecond / 2; !lock.try_lock() && now() - start < longest_wait;) {
         if (now() - start > second && !std::exchange(has_told, true)) {
-            options_.events.progress("waiting for another process that is building the same");
+            options_.events.compile_progress("waiting for another process that is building the same");
         }
         if (now() - start > 120 * second) {
             options_.events.note("still waiting for another process that is building the same in " + options_.folder +

@@ -218,7 +218,7 @@ private:
         if (holder && server_({"PTTL", lease}) == "-1") {
             reject({"DEL", lease});
         } else if (holder) {
-            cache_.options().events.progress("waiting for another machine's build");
+            cache_.options().events.compile_progress("waiting for another machine's build");
             for (const Time start = now(); now() < end;) {
                 // Thousands may be asking, so ask less often as the build goes on.
                 cache_.pause(std::clamp((now() - start) / 16, 4 * millisecond, 500 * millisecond));
