@@ -1,20 +1,27 @@
 formats = files(
+  'dialects.cpp',
+  'help.cpp',
+  'formats/cmake.cpp',
   'formats/diagnostics.cpp',
   'formats/driver_files.cpp',
   'formats/elf.cpp',
   'formats/elf_library.cpp',
+  'formats/foreign_settings.cpp',
   'formats/gnu_options.cpp',
+  'formats/ini.cpp',
   'formats/known_imports.cpp',
   'formats/loading.cpp',
+  'formats/meson.cpp',
   'formats/module_kinds.cpp',
   'formats/output.cpp',
+  'formats/portable.cpp',
   'formats/profile_template.cpp',
   'formats/sanitizers.cpp',
+  'flags/cpu.cpp',
   'flags/environment.cpp',
   'flags/known.cpp',
   'flags/link_list.cpp',
   'flags/merge.cpp',
-  'flags/portable.cpp',
   'flags/sort.cpp',
 )
 host_compilers = files(
@@ -30,6 +37,7 @@ host_compilers = files(
   'msvc/msvc.cpp',
   'msvc/output.cpp',
   'msvc/probe.cpp',
+  'msvc/visual_studio.cpp',
 )
 nvidia = files(
   'nvidia/device_code.cpp',

@@ -20,6 +20,29 @@ struct LinkedLibrary {
 /// The libraries that `usage` links, in order.
 std::vector<LinkedLibrary> linked_libraries(const Usage& usage);
 
+/// Gives the libraries that LDFLAGS links, in order.
+std::vector<LinkedLibrary> linked_by_environment(const EnvironmentFlags& environment);
+/// Sorts the raw flags that `usage` has for the host's linker into fields.
+Usage sort_host_link_flags(const Usage& usage);
+/// Removes those flags, and keeps the link flags of other dialects.
+void drop_host_link_flags(Usage& usage);
+/// Says whether flags that are written as one text name a library.
+bool names_a_library(const std::string& flags);
+
+/// Gives the dialect that a Library's conditions are held against where there is no host compiler.
+std::string default_dialect();
+/// Says whether the tool's linker takes a DLL only through an import library.
+bool needs_import_library(const Tool& tool);
+/// One file may be two compilers, depending on the name that it is started by. Gives a word that tells them apart.
+std::string driver_mode_of(const std::string& program_name);
+/// Gives the command that makes clangd and clang-tidy read `source` as `tool` does, or nothing if they do not know its
+/// language.
+std::optional<Strings> editor_arguments(const Tool& tool, const Settings& settings, const std::string& source);
+
+/// These give the help for a bad [toolchain.NAME] table and for a bad name of a Library, each with an example.
+std::string help_for_toolchain_table();
+std::string help_for_library_name();
+
 using PlacePath = std::function<std::string(const std::string&)>;
 /// What becomes of the paths in the environment's flags.
 struct PathPlaces {

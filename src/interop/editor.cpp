@@ -1,22 +1,24 @@
 #include "resolve/planner.hpp"
 #include "session/request_scope.hpp"
 
-#include "toolchains/flags/environment.hpp"
-#include "toolchains/gnu/clangd.hpp"
+#include "toolchains/toolchains.hpp"
 
 #include <kbuild/interop.hpp>
 
 namespace kbuild {
 namespace {
 
-/// The settings with the environment's flags among the rest, where a compile has them.
-Settings for_editor(Settings settings, Language language) {
-    Usage& usage = settings.usage;
-    const Strings flags = gnu_environment_flags(settings, language);
-    Strings& raw = usage.flags["gnu"];
-    raw.insert(raw.begin(), flags.begin(), flags.end());
-    append(raw, gnu_environment_folders(settings, language));
-    return settings;
+void add_commands_of_plan(const Plan& plan, const std::string& root, std::vector<EditorCommand>& commands) {
+    for (const Unit& unit : plan.units) {
+        // A source that was given as text has no file for an editor to open.
+        if (unit.source.content) {
+            continue;
+        }
+        const std::string file = path_in(root, unit.source.name);
+        if (std::optional<Strings> arguments = editor_arguments(plan.tools.at(unit.language), plan.settings, file)) {
+            commands.push_back({.file = file, .command = {std::move(*arguments), root}});
+        }
+    }
 }
 
 void add_commands(const Session& session, const Spec& spec, std::vector<EditorCommand>& commands) {
@@ -24,15 +26,7 @@ void add_commands(const Session& session, const Spec& spec, std::vector<EditorCo
     const RequestScope scope(state_of(session), request);
     Observer observer(scope.world);
     const auto add = [&](const Plan& plan) {
-        for (const Unit& unit : plan.units) {
-            if (!unit.source.content) {
-                const std::string file = path_in(request.root, unit.source.name);
-                commands.push_back(
-                    {file,
-                     {clangd_arguments(plan.tools.at(unit.language), for_editor(plan.settings, unit.language), file),
-                      request.root}});
-            }
-        }
+        add_commands_of_plan(plan, request.root, commands);
         return BuildOutput{};
     };
     // An editor needs no GPU.

@@ -2,6 +2,8 @@
 
 #include "support/text.hpp"
 
+#include "toolchains/toolchains.hpp"
+
 namespace kbuild {
 
 LibraryName LibraryName::parse(const std::string& text, const Location& where) {
@@ -18,8 +20,7 @@ LibraryName LibraryName::parse(const std::string& text, const Location& where) {
                 is_digit(last.version.front()) && is_plain(last.version, ".");
     }
     if (!valid) {
-        throw Error(Fault::usage, in_quotes(text) + " is not the name of a Library",
-                    R"(write a name such as "blas" or "cuda >= 12.4"; a profile says where its files are)", where);
+        throw Error(Fault::usage, in_quotes(text) + " is not the name of a Library", help_for_library_name(), where);
     }
     return result;
 }

@@ -1,4 +1,4 @@
-#include "interop/ini.hpp"
+#include "toolchains/formats/ini.hpp"
 
 #include "common/sandbox.hpp"
 

@@ -1,5 +1,6 @@
 // What kbuild writes for other tools is tried with those tools.
 #include "common/user.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild::test {
 namespace {
@@ -39,6 +40,15 @@ TEST_CASE("interop: compile_commands.json needs no GPU for a CUDA source") {
     box.shell("kbuild build k.cu --kind device -DN=4 --compile-commands -o out/db.json");
     CHECK_HAS(box.query(box.read("out/db.json"), "*d[0]['arguments']"), "-xcuda --cuda-path=" + toolkit());
     CHECK_HAS(box.read("out/db.json"), "-DN=4");
+}
+
+TEST_CASE("interop: an editor reads OpenCL C without the host's flags, and is given no language that it lacks") {
+    const std::shared_ptr<const Compiler> compiler = make_nvcc();
+    const Settings settings{.usage = {.defines = {{"N", "4"}}, .flags = {{"gnu", {"-Wall"}}}}};
+    Tool tool{.compiler = compiler.get(), .language = Language::opencl};
+    CHECK(to_shell(editor_arguments(tool, settings, "k.cl").value()) == "clang -xcl -DN=4 -c k.cl");
+    tool.language = static_cast<Language>(100);
+    CHECK(!editor_arguments(tool, settings, "k.toy"));
 }
 
 /// A project that builds and prints 12 only if it got the profile's compiler, flags and Library.

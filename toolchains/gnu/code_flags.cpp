@@ -26,14 +26,6 @@ std::string gnu_standard_flag(const Settings& settings, Language language) {
     return "-std=gnu" + settings.c_standard.substr(1);
 }
 
-std::string gnu_cpu_flag(const Target& target) {
-    const bool names_arm_core = target.arch == "aarch64" && !target.cpu.starts_with("armv");
-    if (names_arm_core) {
-        return "-mcpu=" + target.cpu;
-    }
-    return "-march=" + target.cpu;
-}
-
 Strings GnuCompiler::cpu_flags(const Target& target) {
     if (target.cpu.empty()) {
         return {};

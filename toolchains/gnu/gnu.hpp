@@ -1,13 +1,13 @@
 // What GCC and Clang share.
 #pragma once
 
+#include "toolchains/flags/cpu.hpp"
 #include "toolchains/formats/output.hpp"
 
 namespace kbuild {
 
 std::string gnu_standard_flag(const Settings& settings, Language language);
-/// Gives the -march or -mcpu for `target.cpu`, which must not be empty.
-std::string gnu_cpu_flag(const Target& target);
+
 /// Gives the language's name as -x takes it.
 std::string gnu_language_name(Language language);
 /// Gives a step that runs the driver. Very long flags go into a response file in `work`.

@@ -2,7 +2,7 @@
 #include "toolchains/msvc/msvc.hpp"
 
 #include "platform/pe.hpp"
-#include "toolchains/gnu/gnu.hpp"
+#include "toolchains/flags/cpu.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -242,7 +242,8 @@ private:
                    .dialect = "msvc",
                    .languages = {Language::c, Language::cxx},
                    .variables = {"CL", "_CL_", "INCLUDE", "EXTERNAL_INCLUDE", "LIB", "LINK", "_LINK_", "VCToolsVersion",
-                                 "VCToolsInstallDir", "CCC_OVERRIDE_OPTIONS"}};
+                                 "VCToolsInstallDir", "CCC_OVERRIDE_OPTIONS"},
+                   .link_separator = "/link"};
 };
 
 } // namespace

@@ -3,18 +3,17 @@
 // CMake pastes most flags into a Makefile, a Ninja file or a link script, and what it escapes on the way differs among
 // these and among its versions. So a flag with a character that any of them reads goes through a response file, which
 // the toolchain file writes into the build folder.
-#include "interop/export.hpp"
 #include "support/digest.hpp"
-
-#include "toolchains/flags/portable.hpp"
+#include "toolchains/formats/exported_profile.hpp"
+#include "toolchains/formats/portable.hpp"
 
 namespace kbuild {
 namespace {
 
 bool is_at_risk(const Strings& words) { return join(words, "").find_first_of("$;#<>[]\\\n") != std::string::npos; }
 
-/// The text as it stands between CMake's double quotes.
-std::string escaped(const std::string& text) {
+/// Gives the text as it stands between CMake's double quotes.
+std::string cmake_escaped(const std::string& text) {
     std::string result;
     for (const char letter : text) {
         if (letter == '\\' || letter == '"' || letter == '$') {
@@ -31,7 +30,7 @@ public:
     void set(const std::string& name, const Strings& values, const std::string& command = "set(") {
         Strings items;
         for (const std::string& value : values) {
-            items.push_back(replace_all(escaped(value), ";", "\\;"));
+            items.push_back(replace_all(cmake_escaped(value), ";", "\\;"));
         }
         set_escaped(name, items, command);
     }
@@ -41,7 +40,7 @@ public:
         if (dialect == "gnu" && is_at_risk(words)) {
             set_escaped(name, {write(driver_response_file(words))});
         } else {
-            set_escaped(name, {escaped(replace_all(to_shell(words), "$", "$$"))});
+            set_escaped(name, {cmake_escaped(replace_all(to_shell(words), "$", "$$"))});
         }
     }
 
@@ -79,7 +78,7 @@ private:
     /// Returns the flag that reads the file, escaped. The name follows the content, so that a change rebuilds.
     std::string write(const ResponseFile& file) {
         const std::string path = "${CMAKE_BINARY_DIR}/kbuild-" + digest_of(file.text).hex().substr(0, 16) + ".rsp";
-        text_ += "file(WRITE \"" + path + "\" \"" + replace_all(escaped(file.text), "\n", "\\n") + "\")\n";
+        text_ += "file(WRITE \"" + path + "\" \"" + replace_all(cmake_escaped(file.text), "\n", "\\n") + "\")\n";
         return file.flag + "\\\"" + path + "\\\"";
     }
 
@@ -94,11 +93,11 @@ private:
             return write(*file);
         }
         if (!option.front().starts_with('-')) {
-            return escaped(option.front());
+            return cmake_escaped(option.front());
         }
         Option rest = option;
         rest.front().erase(0, 1);
-        return "-" + escaped(to_shell(rest));
+        return "-" + cmake_escaped(to_shell(rest));
     }
 
     std::string text_ = "# Written by `kbuild profile export`. Use it with cmake --toolchain FILE.\n";

@@ -1,21 +1,23 @@
 // A profile as a Meson machine file.
-#include "interop/export.hpp"
-
-#include "toolchains/flags/portable.hpp"
+#include "toolchains/formats/exported_profile.hpp"
+#include "toolchains/formats/portable.hpp"
 
 namespace kbuild {
 namespace {
 
-[[noreturn]] void refuse(const std::string& word) {
+[[noreturn]] void refuse_for_meson(const std::string& word) {
     throw Error(Fault::usage, "a Meson machine file cannot hold " + in_quotes(word),
                 "write it without a line break, and with no single quote at its end or just before a backslash");
 }
 
 /// A machine file has no escapes. Only the long form of a string holds a quote, and only the short one a backslash.
 std::string meson_string(const std::string& given) {
-    const std::string word = given.ends_with('\'') ? with_trailing_space(given).value_or(given) : given;
+    std::string word = given;
+    if (given.ends_with('\'')) {
+        word = with_trailing_space(given).value_or(given);
+    }
     if (word.ends_with('\'') || contains(word, "'\\") || contains(word, "'''") || contains(word, "\n")) {
-        refuse(given);
+        refuse_for_meson(given);
     }
     Strings pieces;
     for (std::size_t at = 0; at < word.size();) {
@@ -25,7 +27,10 @@ std::string meson_string(const std::string& given) {
         pieces.push_back(marks + word.substr(at, end - at) + marks);
         at = end;
     }
-    return pieces.empty() ? "''" : join(pieces, " + ");
+    if (pieces.empty()) {
+        return "''";
+    }
+    return join(pieces, " + ");
 }
 
 std::string meson_list(Strings words) {
@@ -33,8 +38,11 @@ std::string meson_list(Strings words) {
     return "[" + join(words, ", ") + "]";
 }
 
-std::string entry(const std::string& key, const Strings& words) {
-    return words.empty() ? "" : key + " = " + meson_list(words) + "\n";
+std::string meson_entry(const std::string& key, const Strings& words) {
+    if (words.empty()) {
+        return "";
+    }
+    return key + " = " + meson_list(words) + "\n";
 }
 
 std::string host_machine(const Target& target) {
@@ -49,14 +57,14 @@ std::string meson_file(const ExportedProfile& profile) {
     std::string options;
     for (const auto& [language, exported] : profile.languages) {
         const std::string& name = exported.meson_name;
-        binaries += entry(name, exported.command);
-        options += entry(name + "_args", exported.flags) + entry(name + "_link_args", exported.link_flags);
+        binaries += meson_entry(name, exported.command);
+        options += meson_entry(name + "_args", exported.flags) + meson_entry(name + "_link_args", exported.link_flags);
     }
     Strings packages;
     for (const std::string& root : profile.roots) {
         append(packages, {root + "/lib/pkgconfig", root + "/lib64/pkgconfig"});
     }
-    options += entry("cmake_prefix_path", profile.roots) + entry("pkg_config_path", packages);
+    options += meson_entry("cmake_prefix_path", profile.roots) + meson_entry("pkg_config_path", packages);
     if (profile.gpu_compiler && !profile.gpu_compiler->host.empty()) {
         options += "cuda_ccbindir = " + meson_string(profile.gpu_compiler->host.front().program) + "\n";
     }
@@ -65,10 +73,13 @@ std::string meson_file(const ExportedProfile& profile) {
         properties += "kbuild_" + name + "_cflags = " + meson_list(flags.compile) + "\n";
         properties += "kbuild_" + name + "_libs = " + meson_list(flags.link) + "\n";
     }
-    const std::string kind = profile.crosses() ? "cross" : "native";
-    return "# Written by `kbuild profile export`. Use it with meson setup --" + kind + "-file FILE.\n[binaries]\n" +
-           binaries + "\n[built-in options]\n" + options + "\n[properties]\n" + properties +
-           (profile.crosses() ? host_machine(profile.target) : "");
+    const std::string option = profile.crosses() ? "--cross-file" : "--native-file";
+    std::string text = "# Written by `kbuild profile export`. Use it with meson setup " + option + " FILE.\n";
+    text += "[binaries]\n" + binaries + "\n[built-in options]\n" + options + "\n[properties]\n" + properties;
+    if (profile.crosses()) {
+        text += host_machine(profile.target);
+    }
+    return text;
 }
 
 } // namespace kbuild

@@ -1,4 +1,4 @@
-#include "toolchains/flags/portable.hpp"
+#include "toolchains/formats/portable.hpp"
 
 #include "toolchains/formats/output.hpp"
 

@@ -8,12 +8,12 @@
 namespace kbuild {
 
 struct ExportedLanguage {
-    std::string dialect;
-    Strings command;
-    Strings flags;
-    Strings link_flags;
-    std::string cmake_name;
-    std::string meson_name;
+    std::string dialect{};
+    Strings command{};
+    Strings flags{};
+    Strings link_flags{};
+    std::string cmake_name{};
+    std::string meson_name{};
 };
 
 struct ExportedProfile {

@@ -6,7 +6,7 @@
 
 namespace kbuild {
 
-/// Values by "section.key", in lower case. Throws, with the line, on bad syntax.
+/// Gives the values by "section.key", in lower case. Throws, with the line, on bad syntax.
 std::map<std::string, std::string> read_ini(const std::string& path);
 
 } // namespace kbuild

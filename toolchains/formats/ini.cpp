@@ -1,5 +1,5 @@
 // The only user of Boost.PropertyTree.
-#include "interop/ini.hpp"
+#include "toolchains/formats/ini.hpp"
 
 #include "platform/files.hpp"
 
@@ -7,12 +7,33 @@
 
 #include <boost/property_tree/ini_parser.hpp>
 
+#include <span>
+
 namespace kbuild {
 namespace {
 
+/// Puts a line's key in lower case, and "=" after it. A section's heading is all key.
+void normalise_ini_key(std::string& line) {
+    std::size_t end = std::string::npos;
+    if (!line.starts_with('[')) {
+        end = line.find_first_of("=:");
+    }
+    for (char& letter : std::span(line).first(std::min(end, line.size()))) {
+        if (letter >= 'A' && letter <= 'Z') {
+            letter = static_cast<char>(letter - 'A' + 'a');
+        }
+    }
+    if (end != std::string::npos) {
+        line[end] = '=';
+    }
+}
+
 /// Python also takes `key: value`, keys in any case, and values that go on over deeper lines. Line numbers are kept.
 std::string in_plain_form(std::string_view text) {
-    std::istringstream stream{std::string(text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0))};
+    if (text.starts_with(byte_order_mark)) {
+        text.remove_prefix(byte_order_mark.size());
+    }
+    std::istringstream stream{std::string(text)};
     Strings lines;
     std::size_t open = 0;
     std::size_t open_depth = std::string::npos;
@@ -24,13 +45,9 @@ std::string in_plain_form(std::string_view text) {
         } else if (open_depth != std::string::npos && depth > open_depth) {
             lines[open] += " " + std::exchange(line, "");
         } else {
-            const bool section = line.front() == '[';
-            const std::size_t end = section ? line.size() : std::min(line.find_first_of("=:"), line.size());
-            std::transform(line.begin(), line.begin() + static_cast<std::ptrdiff_t>(end), line.begin(),
-                           [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
-            line.replace(end, 1, end < line.size() ? "=" : "");
+            normalise_ini_key(line);
             open = lines.size();
-            open_depth = section ? std::string::npos : depth;
+            open_depth = line.starts_with('[') ? std::string::npos : depth;
         }
         lines.push_back(std::move(line));
     }
