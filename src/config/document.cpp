@@ -6,23 +6,33 @@ namespace kbuild {
 
 const TomlValue* TomlValue::child(std::string_view name) const {
     const auto found = std::ranges::find(items, name, &TomlValue::key);
-    return type != Type::table || found == items.end() ? nullptr : &*found;
+    if (type != Type::table || found == items.end()) {
+        return nullptr;
+    }
+    return &*found;
 }
 
 const TomlValue* TomlValue::find(std::string_view path) const {
     const std::size_t dot = path.find('.');
     const TomlValue* first = child(path.substr(0, dot));
-    return first == nullptr || dot == std::string_view::npos ? first : first->find(path.substr(dot + 1));
+    if (first == nullptr || dot == std::string_view::npos) {
+        return first;
+    }
+    return first->find(path.substr(dot + 1));
 }
 
 std::span<const TomlValue> TomlValue::items_at(std::string_view path) const {
-    const TomlValue* node = find(path);
-    return node == nullptr ? std::span<const TomlValue>() : node->items;
+    if (const TomlValue* value = find(path)) {
+        return value->items;
+    }
+    return {};
 }
 
 std::string TomlValue::text_at(std::string_view path, const std::string& otherwise) const {
-    const TomlValue* node = find(path);
-    return node == nullptr ? otherwise : node->text;
+    if (const TomlValue* value = find(path)) {
+        return value->text;
+    }
+    return otherwise;
 }
 
 Strings TomlValue::texts_at(std::string_view path) const {
@@ -46,16 +56,25 @@ void TomlValue::overlay(const TomlValue& other) {
     }
 }
 
+std::string TomlValue::written_key() const {
+    if (is_plain(key, "-")) {
+        return key;
+    }
+    return toml_string(key);
+}
+
 std::string TomlValue::str() const {
     Strings parts;
-    for (const TomlValue& item : items) {
-        const std::string name = is_plain(item.key, "-") ? item.key : toml_string(item.key);
-        parts.push_back(type == Type::table ? name + " = " + item.str() : item.str());
-    }
     switch (type) {
     case Type::table:
+        for (const TomlValue& item : items) {
+            parts.push_back(item.written_key() + " = " + item.str());
+        }
         return "{ " + join(parts, ", ") + " }";
     case Type::array:
+        for (const TomlValue& item : items) {
+            parts.push_back(item.str());
+        }
         return "[" + join(parts, ", ") + "]";
     case Type::string:
         return toml_string(text);
@@ -72,30 +91,31 @@ namespace {
 
 using Type = TomlValue::Type;
 
+/// A Pattern is a rule whose key has been split at its dots.
 struct Pattern {
     Strings parts;
     const Rule* rule;
 };
 
-void check_text(const TomlValue& node, const std::string& key, const Rule& rule) {
-    if (node.type != Type::string) {
-        node.fail(key + " must hold text", "put the value in quotes");
+void check_text(const TomlValue& value, const std::string& key, const Rule& rule) {
+    if (value.type != Type::string) {
+        value.fail(key + " must hold text", "put the value in quotes");
     }
     const bool is_path = rule.shape == Shape::path || rule.shape == Shape::paths || rule.shape == Shape::command;
-    if (has(node.text, '\0') || (is_path && node.text.find_first_of("\b\t\n\f\r") != std::string::npos)) {
-        node.fail(key + " holds a control character",
-                  R"(a backslash in double quotes is an escape: write a Windows path as 'C:\tools\include')");
+    if (has(value.text, '\0') || (is_path && value.text.find_first_of("\b\t\n\f\r") != std::string::npos)) {
+        value.fail(key + " holds a control character",
+                   R"(a backslash in double quotes is an escape: write a Windows path as 'C:\tools\include')");
     }
-    if (!rule.choices.empty() && !has(rule.choices, node.text)) {
-        node.fail(key + " cannot be " + in_quotes(node.text), suggest(node.text, rule.choices));
+    if (!rule.choices.empty() && !has(rule.choices, value.text)) {
+        value.fail(key + " cannot be " + in_quotes(value.text), suggest(value.text, rule.choices));
     }
 }
 
-void check_list(const TomlValue& node, const std::string& key, const Rule& rule) {
-    if (node.type != Type::array) {
-        node.fail(key + " must be a list", "write [" + node.str() + "]");
+void check_list(const TomlValue& value, const std::string& key, const Rule& rule) {
+    if (value.type != Type::array) {
+        value.fail(key + " must be a list", "write [" + value.str() + "]");
     }
-    for (const TomlValue& item : node.items) {
+    for (const TomlValue& item : value.items) {
         check_text(item, key, rule);
     }
 }
@@ -103,35 +123,35 @@ void check_list(const TomlValue& node, const std::string& key, const Rule& rule)
 void check_table(const TomlValue& table, const std::string& prefix, const std::vector<Pattern>& patterns,
                  std::size_t depth);
 
-void check_value(const TomlValue& node, const std::string& key, const std::vector<Pattern>& patterns,
+void check_value(const TomlValue& value, const std::string& key, const std::vector<Pattern>& patterns,
                  std::size_t depth) {
     const auto leaf =
         std::ranges::find(patterns, depth + 1, [](const Pattern& pattern) { return pattern.parts.size(); });
-    if (leaf == patterns.end() || (leaf->rule->shape == Shape::flags && node.type == Type::table)) {
-        check_table(node, key, patterns, depth + 1);
+    if (leaf == patterns.end() || (leaf->rule->shape == Shape::flags && value.type == Type::table)) {
+        check_table(value, key, patterns, depth + 1);
         return;
     }
     const Rule& rule = *leaf->rule;
     const Shape shape = rule.shape;
     if (shape == Shape::tables) {
-        if (node.type != Type::array) {
-            node.fail(key + " must be a list of tables", "open each one with [[" + key + "]]");
+        if (value.type != Type::array) {
+            value.fail(key + " must be a list of tables", "open each one with [[" + key + "]]");
         }
-        for (const TomlValue& item : node.items) {
+        for (const TomlValue& item : value.items) {
             check_table(item, key, patterns, depth + 1);
         }
-    } else if (shape == Shape::boolean && node.type != Type::boolean) {
-        node.fail(key + " must be true or false", "write it without quotes");
-    } else if (shape == Shape::count && (node.type != Type::integer || leading_number(node.text) < 1)) {
-        node.fail(key + " must be a whole number above 0", "write it without quotes");
+    } else if (shape == Shape::boolean && value.type != Type::boolean) {
+        value.fail(key + " must be true or false", "write it without quotes");
+    } else if (shape == Shape::count && (value.type != Type::integer || leading_number(value.text) < 1)) {
+        value.fail(key + " must be a whole number above 0", "write it without quotes");
     } else if (shape == Shape::scalar &&
-               (node.type == Type::table || node.type == Type::array || node.type == Type::date)) {
-        node.fail(key + " must be text, a number, true or false", "put the value in quotes");
+               (value.type == Type::table || value.type == Type::array || value.type == Type::date)) {
+        value.fail(key + " must be text, a number, true or false", "put the value in quotes");
     } else if (shape == Shape::texts || shape == Shape::paths ||
-               (shape == Shape::command && node.type == Type::array)) {
-        check_list(node, key, rule);
+               (shape == Shape::command && value.type == Type::array)) {
+        check_list(value, key, rule);
     } else if (shape == Shape::text || shape == Shape::path || shape == Shape::command || shape == Shape::flags) {
-        check_text(node, key, rule);
+        check_text(value, key, rule);
     }
 }
 
@@ -144,7 +164,7 @@ void check_table(const TomlValue& table, const std::string& prefix, const std::v
         }
     }
     if (table.type != Type::table) {
-        const std::string example = known.front() == "*" ? "NAME" : known.front();
+        const std::string example = replace_all(known.front(), "*", "NAME");
         table.fail(prefix + " must be a table", "write " + prefix + "." + example + " = ...");
     }
     for (const TomlValue& item : table.items) {
@@ -186,7 +206,10 @@ Schema dialect_rules(const Strings& dialects) {
 
 DialectFlags dialect_flags(const TomlValue* table) {
     DialectFlags flags;
-    for (const TomlValue& dialect : table == nullptr ? std::span<const TomlValue>() : table->items) {
+    if (table == nullptr) {
+        return flags;
+    }
+    for (const TomlValue& dialect : table->items) {
         flags[dialect.key] = table->texts_at(dialect.key);
     }
     return flags;
@@ -194,9 +217,18 @@ DialectFlags dialect_flags(const TomlValue* table) {
 
 Defines defines_of(const TomlValue* table) {
     Defines defines;
-    for (const TomlValue& item : table == nullptr ? std::span<const TomlValue>() : table->items) {
+    if (table == nullptr) {
+        return defines;
+    }
+    for (const TomlValue& item : table->items) {
         check_define(item.key, item.text, item.key_where);
-        defines[item.key] = item.type != Type::boolean ? item.text : item.text == "true" ? "1" : "0";
+        if (item.type != Type::boolean) {
+            defines[item.key] = item.text;
+        } else if (item.text == "true") {
+            defines[item.key] = "1";
+        } else {
+            defines[item.key] = "0";
+        }
     }
     return defines;
 }

@@ -14,16 +14,16 @@ struct TomlValue {
 
     Type type = Type::table;
     std::string key{};
-    std::string text{};             ///< Of a value that is no table or array.
-    std::vector<TomlValue> items{}; ///< In the file's order.
+    std::string text{};             ///< It is empty for a table or an array.
+    std::vector<TomlValue> items{}; ///< They are in the file's order.
     Location where{};
     Location key_where{};
     std::string base{}; ///< The folder that its relative paths start from.
 
     [[nodiscard]] const TomlValue* child(std::string_view name) const;
-    /// By a dotted path of plain keys.
+    /// Gives the value at a dotted path of plain keys, or null.
     [[nodiscard]] const TomlValue* find(std::string_view path) const;
-    /// The items at `path`: none if it is absent.
+    /// Gives the items at `path`. There are none if it is absent.
     [[nodiscard]] std::span<const TomlValue> items_at(std::string_view path) const;
     [[nodiscard]] std::string text_at(std::string_view path, const std::string& otherwise = {}) const;
     [[nodiscard]] Strings texts_at(std::string_view path) const;
@@ -31,7 +31,9 @@ struct TomlValue {
 
     /// Lays `other` on top: tables merge key by key, and anything else is replaced.
     void overlay(const TomlValue& other);
-    /// Its value in TOML, on one line.
+    /// Gives its key as TOML spells it, which is in quotes unless the key is plain.
+    [[nodiscard]] std::string written_key() const;
+    /// Gives its value in TOML, on one line.
     [[nodiscard]] std::string str() const;
 
     [[noreturn]] void fail(const std::string& message, const std::string& help = {}) const;
@@ -68,13 +70,13 @@ using Schema = std::vector<Rule>;
 
 /// Throws, with a suggestion, at the first unknown key or wrong value.
 void validate(const TomlValue& document, const Schema& schema);
-/// `schema` under `prefix`, added to `to`.
+/// Adds the rules of `schema` to `to`, with `prefix` before each key.
 void add_rules(Schema& to, const std::string& prefix, const Schema& schema);
 
-/// Rules for a table of raw flags, and its value.
+/// These two give the rules for a table of raw flags, and read such a table. It may be null.
 Schema dialect_rules(const Strings& dialects);
 DialectFlags dialect_flags(const TomlValue* table);
-/// A table of macros: true is 1, and false is 0.
+/// Reads a table of macros, in which true stands for 1 and false for 0. It may be null.
 Defines defines_of(const TomlValue* table);
 
 } // namespace kbuild

@@ -36,12 +36,44 @@ Schema module_schema(const TomlValue& document, const Strings& dialects) {
     add_rules(section, "link_flags.", dialect_rules(dialects));
     Schema rules = section;
     add_rules(rules, "", {{"name", Shape::text}, {"kind", Shape::text, {"shared", "device"}}, {"check", Shape::path}});
+    // This runs on the warm path, so a file without platform sections gets only one rule for each of them.
+    if (document.child("platform") == nullptr) {
+        section.erase(section.begin() + 1, section.end());
+    }
     for (const std::string& system : systems()) {
-        // The full set only where it is used: this runs on the warm path.
-        add_rules(rules, "platform." + system + ".",
-                  document.child("platform") != nullptr ? section : Schema{section[0]});
+        add_rules(rules, "platform." + system + ".", section);
     }
     return rules;
+}
+
+Optimize optimize_named(const std::string& name) {
+    if (name == "none") {
+        return Optimize::none;
+    }
+    if (name == "size") {
+        return Optimize::size;
+    }
+    return Optimize::speed;
+}
+
+void apply_code_settings(const TomlValue& section, Spec& spec) {
+    for (const auto& [key, field] :
+         {std::pair("standard", &spec.standard), std::pair("c_standard", &spec.c_standard)}) {
+        if (const TomlValue* value = section.child(key)) {
+            *field = value->text;
+            spec.origins.emplace(value->text, value->where);
+        }
+    }
+    for (const auto& [key, field] : {std::pair("debug", &spec.debug), std::pair("fast_math", &spec.fast_math),
+                                     std::pair("exact_math", &spec.exact_math),
+                                     std::pair("relocatable_device_code", &spec.relocatable_device_code)}) {
+        if (section.child(key) != nullptr) {
+            *field = section.is_true(key);
+        }
+    }
+    if (const TomlValue* value = section.child("optimize")) {
+        spec.optimize = optimize_named(value->text);
+    }
 }
 
 /// Lists grow and single values are replaced, so a platform's section adds to the rest of the file.
@@ -70,28 +102,16 @@ void apply(const TomlValue& section, Spec& spec) {
             append((*flags)[dialect], more);
         }
     }
-    for (const auto& [key, value] :
-         {std::pair("standard", &spec.standard), std::pair("c_standard", &spec.c_standard)}) {
-        if (const TomlValue* node = section.child(key)) {
-            *value = node->text;
-            spec.origins.emplace(node->text, node->where);
-        }
-    }
-    for (const auto& [key, value] : {std::pair("debug", &spec.debug), std::pair("fast_math", &spec.fast_math),
-                                     std::pair("exact_math", &spec.exact_math),
-                                     std::pair("relocatable_device_code", &spec.relocatable_device_code)}) {
-        *value = section.child(key) == nullptr ? *value : section.is_true(key);
-    }
-    if (const TomlValue* node = section.child("optimize")) {
-        spec.optimize = node->text == "none" ? Optimize::none : node->text == "size" ? Optimize::size : Optimize::speed;
-    }
+    apply_code_settings(section, spec);
 }
 
 Spec spec_of(const TomlValue& document, const Strings& dialects, const std::function<std::string()>& os) {
     validate(document, module_schema(document, dialects));
     Spec spec;
     spec.name = document.text_at("name");
-    spec.kind = document.text_at("kind") == "device" ? Kind::device : Kind::shared;
+    if (document.text_at("kind") == "device") {
+        spec.kind = Kind::device;
+    }
     spec.folder = document.base;
     apply(document, spec);
     if (const TomlValue* platforms = document.child("platform")) {
@@ -152,12 +172,22 @@ std::optional<Spec> read_bundled(const std::string& input, const Strings& dialec
     return spec;
 }
 
+std::string help_for_missing_input(const std::string& input) {
+    if (contains(input, ".") || contains(input, "/")) {
+        return "check the path";
+    }
+    return suggest(input, bundled_modules());
+}
+
 } // namespace
 
 Strings bundled_modules() { return {"rng", "reduce", "conv"}; }
 
 std::optional<std::string> suite_module_for(const std::string& name, const std::string& backend) {
-    std::string full = backend == host_backend ? name : name + "-" + backend;
+    std::string full = name;
+    if (backend != host_backend) {
+        full += "-" + backend;
+    }
     if (!embedded_file(bundled_path(full))) {
         return std::nullopt;
     }
@@ -192,14 +222,16 @@ Spec read_module(const std::string& input, const Strings& dialects, const std::f
         return std::move(*spec);
     }
     const Stamp stamp = stamp_of(input);
-    const std::string path = stamp.is_folder() ? path_in(input, "module.toml") : input;
-    if (stamp.is_folder() && !stamp_of(path).is_file()) {
-        throw Error(Fault::usage, "the folder " + input + " has no module.toml", "write one, or name the source files");
-    }
     if (!stamp.exists()) {
         throw Error(Fault::usage, in_quotes(input) + " is not a file, a folder or a bundled module",
-                    contains(input, ".") || contains(input, "/") ? "check the path"
-                                                                 : suggest(input, bundled_modules()));
+                    help_for_missing_input(input));
+    }
+    if (!stamp.is_folder()) {
+        return spec_of(read_document(input), dialects, os);
+    }
+    const std::string path = path_in(input, "module.toml");
+    if (!stamp_of(path).is_file()) {
+        throw Error(Fault::usage, "the folder " + input + " has no module.toml", "write one, or name the source files");
     }
     return spec_of(read_document(path), dialects, os);
 }

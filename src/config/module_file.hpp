@@ -23,7 +23,7 @@ std::optional<std::string> suite_name(const std::string& input);
 /// Gives the name of the bundled module that holds the code of `name` for a back end, if there is one.
 std::optional<std::string> suite_module_for(const std::string& name, const std::string& backend);
 
-/// Those that have checks.
+/// Gives the names of the bundled modules that have checks.
 Strings bundled_modules();
 
 } // namespace kbuild

@@ -43,17 +43,24 @@ class Converter {
 public:
     Converter(std::string_view text, const std::string& name, const std::string& base, bool holds_secrets)
         : name_(name), base_(base) {
-        text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+        if (text.starts_with(byte_order_mark)) {
+            text.remove_prefix(byte_order_mark.size());
+        }
         for (std::size_t first = 0; first <= text.size(); first += lines_.back().size() + 1) {
             lines_.push_back(text.substr(first, text.find('\n', first) - first));
         }
-        secret_ = holds_secrets ? secret_lines(lines_) : std::vector(lines_.size(), false);
+        if (holds_secrets) {
+            secret_ = secret_lines(lines_);
+        }
     }
 
     /// Each value holds its line, so a huge line is left out.
     [[nodiscard]] std::string line(std::size_t number) const {
-        const bool known = number >= 1 && number <= lines_.size() && lines_[number - 1].size() <= 1000;
-        return known ? replace_all(std::string(lines_[number - 1]), "\r", "") : "";
+        constexpr std::size_t longest_line = 1000;
+        if (number < 1 || number > lines_.size() || lines_[number - 1].size() > longest_line) {
+            return "";
+        }
+        return replace_all(std::string(lines_[number - 1]), "\r", "");
     }
 
     [[nodiscard]] Location locate(const toml::source_region& region) const {
@@ -61,7 +68,9 @@ public:
         if (region.end.line == region.begin.line && region.end.column > region.begin.column) {
             where.width = region.end.column - region.begin.column;
         }
-        where.text = is_secret(where.line) ? "" : line(where.line);
+        if (!is_secret(where.line)) {
+            where.text = line(where.line);
+        }
         return where;
     }
 
@@ -70,37 +79,37 @@ public:
     }
 
     [[nodiscard]] TomlValue convert(const toml::node& value) const {
-        TomlValue node;
-        node.where = locate(value.source());
-        node.base = base_;
+        TomlValue result;
+        result.where = locate(value.source());
+        result.base = base_;
         if (const toml::table* table = value.as_table()) {
             for (const auto& [key, item] : *table) {
-                node.items.push_back(convert(item));
-                node.items.back().key = key.str();
-                node.items.back().key_where = locate(key.source());
+                result.items.push_back(convert(item));
+                result.items.back().key = key.str();
+                result.items.back().key_where = locate(key.source());
             }
-            std::ranges::stable_sort(node.items, {}, [](const TomlValue& item) { return item.key_where.line; });
+            std::ranges::stable_sort(result.items, {}, [](const TomlValue& item) { return item.key_where.line; });
         } else if (const toml::array* array = value.as_array()) {
-            node.type = TomlValue::Type::array;
+            result.type = TomlValue::Type::array;
             for (const toml::node& item : *array) {
-                node.items.push_back(convert(item));
+                result.items.push_back(convert(item));
             }
         } else if (const auto* text = value.as_string()) {
-            node.type = TomlValue::Type::string;
-            node.text = text->get();
+            result.type = TomlValue::Type::string;
+            result.text = text->get();
         } else if (const auto* integer = value.as_integer()) {
-            node.type = TomlValue::Type::integer;
-            node.text = std::to_string(integer->get());
+            result.type = TomlValue::Type::integer;
+            result.text = std::to_string(integer->get());
         } else if (const auto* boolean = value.as_boolean()) {
-            node.type = TomlValue::Type::boolean;
-            node.text = boolean->get() ? "true" : "false";
+            result.type = TomlValue::Type::boolean;
+            result.text = boolean->get() ? "true" : "false";
         } else if (const auto* real = value.as_floating_point()) {
-            node.type = TomlValue::Type::real;
-            node.text = (std::ostringstream() << *real).str();
+            result.type = TomlValue::Type::real;
+            result.text = (std::ostringstream() << *real).str();
         } else {
-            node.type = TomlValue::Type::date;
+            result.type = TomlValue::Type::date;
         }
-        return node;
+        return result;
     }
 
 private:
@@ -110,7 +119,7 @@ private:
     std::vector<bool> secret_;
 };
 
-/// Where the string that opens at `start` ends.
+/// Gives the place where the string that opens at `start` ends.
 std::size_t end_of_string(std::string_view text, std::size_t start) {
     const char quote = text[start];
     std::string closing(3, quote);
@@ -173,7 +182,19 @@ std::string remedy(std::string_view problem, const std::string& line) {
     if (contains(line, "\xE2\x80\x9C") || contains(line, "\xE2\x80\x98")) {
         return "replace the curly quotes with straight ones";
     }
-    return contains(line, "=") && !contains(line, "\"") ? "text needs quotes, as in key = \"value\"" : "";
+    if (contains(line, "=") && !contains(line, "\"")) {
+        return "text needs quotes, as in key = \"value\"";
+    }
+    return "";
+}
+
+/// toml++ puts what it could not read in single quotes, and that may be a secret.
+std::string without_quoted_text(const std::string& problem) {
+    const std::size_t quote = problem.find('\'');
+    if (quote == std::string::npos) {
+        return problem;
+    }
+    return problem.substr(0, quote) + "(hidden)";
 }
 
 } // namespace
@@ -188,13 +209,12 @@ TomlValue parse_document(std::string_view text, const std::string& name, const s
         return converter.convert(toml::parse(text));
     } catch (const toml::parse_error& error) {
         const Location where = converter.locate(error.source());
-        // toml++ puts what it could not read in single quotes.
-        const std::string problem(error.description());
-        throw Error(Fault::usage,
-                    "invalid TOML: " + (converter.is_secret(where.line) ? problem.substr(0, problem.find('\'')) +
-                                                                              (contains(problem, "'") ? "(hidden)" : "")
-                                                                        : problem),
-                    remedy(problem, converter.line(where.line)), where);
+        std::string problem(error.description());
+        const std::string help = remedy(problem, converter.line(where.line));
+        if (converter.is_secret(where.line)) {
+            problem = without_quoted_text(problem);
+        }
+        throw Error(Fault::usage, "invalid TOML: " + problem, help, where);
     }
 }
 

@@ -38,7 +38,22 @@ constexpr const char* flag_variables[] = {"CPPFLAGS", "CFLAGS", "CXXFLAGS", "LDF
 /// The folder that relative paths in settings start from. If it has been deleted, only the use of one is an error.
 std::string base_of_settings() { return try_working_folder().value_or(""); }
 
-/// "key=value". A value that is not TOML of the key's type is taken as text, or as a list split at commas.
+/// This stands for the file in the location of a value that came from `Options::settings`.
+constexpr const char* setting_origin = "--set";
+
+/// Gives the ways to read the value of a setting, in order: as TOML, as text, and as a list that is split at commas.
+Strings readings_of(const std::string& value) {
+    if (value.starts_with('[') || value.starts_with('{')) {
+        return {value};
+    }
+    Strings items;
+    for (const std::string& item : split(value, ",")) {
+        items.push_back(toml_string(std::string(trim(item))));
+    }
+    return {value, toml_string(value), "[" + join(items, ", ") + "]"};
+}
+
+/// Parses "key=value", taking the first reading of the value that suits the key.
 TomlValue parse_setting(const std::string& setting, const Schema& schema) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string::npos || trim(setting.substr(0, equals)).empty()) {
@@ -46,23 +61,19 @@ TomlValue parse_setting(const std::string& setting, const Schema& schema) {
         throw Error(Fault::usage, "the setting " + in_quotes(shown) + " is not KEY=VALUE",
                     "write, say, compiler.cxx=g++");
     }
-    const std::string value(trim(setting.substr(equals + 1)));
-    Strings items = split(value, ",");
-    std::ranges::transform(items, items.begin(),
-                           [](const std::string& item) { return toml_string(std::string(trim(item))); });
-    Strings spellings{value, toml_string(value), "[" + join(items, ", ") + "]"};
-    if (value.starts_with('[') || value.starts_with('{')) {
-        spellings = {value};
-    }
+    const Strings readings = readings_of(std::string(trim(setting.substr(equals + 1))));
     std::optional<Error> failure;
-    for (std::size_t index = 0; index < spellings.size(); ++index) {
+    for (std::size_t index = 0; index < readings.size(); ++index) {
         try {
-            TomlValue node =
-                parse_document(setting.substr(0, equals) + " = " + spellings[index], "--set", base_of_settings(), true);
-            validate(node, schema);
-            return node;
+            TomlValue document = parse_document(setting.substr(0, equals) + " = " + readings[index], setting_origin,
+                                                base_of_settings(), true);
+            validate(document, schema);
+            return document;
         } catch (const Error& error) {
-            failure = index <= 1 ? error : failure;
+            // The reading as a list is a last guess, so its error would only mislead.
+            if (index <= 1) {
+                failure = error;
+            }
         }
     }
     throw Error(failure->details());
@@ -83,44 +94,84 @@ std::string find_profile(const Variables& variables) {
     return "";
 }
 
+/// Gives the file of that name in the user's configuration folder, unless `choice` is itself a file or there is none.
+std::string file_of_choice(const std::string& choice, const Variables& variables) {
+    const std::string folder = host::config_folder(variables);
+    std::string named = path_in(folder, choice + ".toml");
+    if (!folder.empty() && !stamp_of(choice).is_file() && stamp_of(named).is_file()) {
+        return named;
+    }
+    return choice;
+}
+
 TomlValue read_bundled(const std::string& name) {
-    TomlValue node = parse_document(*embedded_file("profiles/" + name + ".toml"), "bundled profile " + name, "");
-    TomlValue merged = node.child("extends") == nullptr ? TomlValue{} : read_bundled(node.text_at("extends"));
-    merged.overlay(node);
+    TomlValue own = parse_document(*embedded_file("profiles/" + name + ".toml"), "bundled profile " + name, "");
+    TomlValue merged;
+    if (const TomlValue* parent = own.child("extends")) {
+        merged = read_bundled(parent->text);
+    }
+    merged.overlay(own);
     return merged;
 }
 
-void flatten(const TomlValue& table, const std::string& prefix, std::map<std::string, Setting>& settings) {
+/// Adds each value of a table under its dotted key, unless `settings` has that key already.
+void flatten(const TomlValue& table, const std::string& prefix, bool is_bundled,
+             std::map<std::string, Setting>& settings) {
     for (const TomlValue& item : table.items) {
-        const std::string key = prefix + (is_plain(item.key, "-") ? item.key : toml_string(item.key));
+        const std::string key = prefix + item.written_key();
         if (item.type == TomlValue::Type::table) {
-            flatten(item, key + ".", settings);
+            flatten(item, key + ".", is_bundled, settings);
         } else {
-            settings.insert({key, {key, item.str(), item.where}});
+            settings.insert({key, {.key = key, .value = item.str(), .origin = item.where, .is_bundled = is_bundled}});
         }
     }
 }
 
-/// The folders that relative paths start from. For a setting that is the working one, which is left out where the
-/// value cannot be a path, so that it does not turn a hit into a miss.
-void add_bases(const TomlValue& node, bool holds_paths, std::string& text) {
+/// Adds the folders that relative paths start from. For a setting that is the working folder, which is left out where
+/// the value cannot be a path, so that it does not turn a hit into a miss.
+void add_bases(const TomlValue& value, bool holds_paths, std::string& text) {
     const bool may_be_path =
-        holds_paths || node.key.ends_with("_root") || contains(node.text, "/") || node.text.starts_with('.');
-    if (node.items.empty() && (node.where.file != "--set" || may_be_path) && !is_absolute(node.text)) {
-        text += node.base;
+        holds_paths || value.key.ends_with("_root") || contains(value.text, "/") || value.text.starts_with('.');
+    if (value.items.empty() && (value.where.file != setting_origin || may_be_path) && !is_absolute(value.text)) {
+        text += value.base;
     }
-    for (const TomlValue& item : node.items) {
+    for (const TomlValue& item : value.items) {
         add_bases(item, holds_paths, text);
     }
+}
+
+/// Gives the size of a unit in capitals, such as "B", "M", "MB" or "MIB", or nothing for any other text.
+std::optional<double> bytes_in_unit(std::string_view unit) {
+    if (unit.ends_with('B')) {
+        unit.remove_suffix(1);
+    }
+    if (unit.empty()) {
+        return 1;
+    }
+    double step = 1000;
+    if (unit.substr(1) == "I") {
+        step = 1024;
+    } else if (unit.size() > 1) {
+        return std::nullopt;
+    }
+    double bytes = 1;
+    for (const char prefix : std::string_view("KMGT")) {
+        bytes *= step;
+        if (prefix == unit.front()) {
+            return bytes;
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
 
 Profile::Profile(const Options& options, const Variables& variables, const Registry& registry)
     : registry_(registry), bundled_name_(host::os()) {
-    TomlValue asker;
-    asker.where.file = options.profile.empty() ? "KBUILD_PROFILE" : "--profile";
-    choice_ = options.profile.empty() ? variables.get("KBUILD_PROFILE") : options.profile;
+    choice_ = options.profile;
+    if (choice_.empty()) {
+        choice_ = variables.get("KBUILD_PROFILE");
+    }
     if (choice_.empty()) {
         choice_ = find_profile(variables);
     }
@@ -129,25 +180,33 @@ Profile::Profile(const Options& options, const Variables& variables, const Regis
     }
     const Schema schema = profile_schema(registry.vocabulary());
     if (!choice_.empty()) {
-        const std::string config = host::config_folder(variables);
-        const std::string named = path_in(config, choice_ + ".toml");
-        const bool by_name = !config.empty() && !stamp_of(choice_).is_file() && stamp_of(named).is_file();
-        asker.base = base_of_settings();
-        asker.text = by_name ? named : choice_;
-        load(expand(asker, [&](const std::string& name) { return variables.get(name); }), asker, schema);
-        choice_ = files_.empty() ? bundled_name_ : files_.front();
-        for (const TomlValue* parent = user_.child("extends"); parent != nullptr; parent = user_.child("extends")) {
-            const TomlValue link = *parent;
-            std::erase_if(user_.items, [](const TomlValue& item) { return item.key == "extends"; });
-            load(expand(link, [&](const std::string& name) { return variables.get(name); }), link, schema);
-        }
+        const TomlValue asker{.text = file_of_choice(choice_, variables),
+                              .where = {options.profile.empty() ? "KBUILD_PROFILE" : "--profile"},
+                              .base = base_of_settings()};
+        load_with_parents(asker, variables, schema);
     }
     for (const std::string& setting : options.settings) {
-        const TomlValue node = parse_setting(setting, schema);
-        if (const TomlValue* parent = node.child("extends")) {
+        const TomlValue document = parse_setting(setting, schema);
+        if (const TomlValue* parent = document.child("extends")) {
             parent->fail("extends cannot be set on its own", "choose a profile with --profile");
         }
-        user_.overlay(node);
+        user_.overlay(document);
+    }
+}
+
+/// Reads the profile that `asker` names, and then each one that it extends.
+void Profile::load_with_parents(const TomlValue& asker, const Variables& variables, const Schema& schema) {
+    const ReadVariable variable = [&](const std::string& name) { return variables.get(name); };
+    load(expand(asker, variable), asker, schema);
+    if (files_.empty()) {
+        choice_ = bundled_name_;
+    } else {
+        choice_ = files_.front();
+    }
+    while (const TomlValue* parent = user_.child("extends")) {
+        const TomlValue link = *parent;
+        std::erase_if(user_.items, [](const TomlValue& item) { return item.key == "extends"; });
+        load(expand(link, variable), link, schema);
     }
 }
 
@@ -181,14 +240,19 @@ const TomlValue& Profile::bundled() const {
 std::optional<TomlValue> Profile::from_environment(const std::string& key, const ReadVariable& variable) const {
     for (const SettingVariables* list : all_setting_variables(registry_)) {
         for (const auto& [its_key, name] : *list) {
-            const std::string text = its_key == key ? variable(name) : "";
+            if (its_key != key) {
+                continue;
+            }
+            const std::string text = variable(name);
             if (text.empty()) {
                 continue;
             }
             // In the environment a dollar is only a dollar.
             TomlValue value{TomlValue::Type::string, key, replace_all(text, "$", "$$")};
             value.where.file = "environment variable " + name;
-            value.base = is_absolute(text) ? "" : base_of_settings();
+            if (!is_absolute(text)) {
+                value.base = base_of_settings();
+            }
             return value;
         }
     }
@@ -203,25 +267,30 @@ std::optional<TomlValue> Profile::demanded(const std::string& key, const ReadVar
 }
 
 std::optional<TomlValue> Profile::get(const std::string& key, const ReadVariable& variable) const {
-    if (std::optional<TomlValue> node = demanded(key, variable)) {
-        return node;
+    if (std::optional<TomlValue> value = demanded(key, variable)) {
+        return value;
     }
-    const TomlValue* node = bundled().find(key);
-    return node == nullptr ? std::nullopt : std::optional(*node);
+    if (const TomlValue* value = bundled().find(key)) {
+        return *value;
+    }
+    return std::nullopt;
 }
 
 std::string Profile::fingerprint(const std::string& key) const {
     std::string text = bundled_name_;
-    if (const TomlValue* node = user_.child(key)) {
-        text += node->str();
-        add_bases(*node, key == "library" || key == "search", text);
+    if (const TomlValue* value = user_.child(key)) {
+        text += value->str();
+        add_bases(*value, key == "library" || key == "search", text);
     }
-    return key == "library" ? text + join(files_, "\n") : text;
+    if (key == "library") {
+        text += join(files_, "\n");
+    }
+    return text;
 }
 
 std::vector<Setting> Profile::settings(const ReadVariable& variable) const {
     std::map<std::string, Setting> by_key;
-    flatten(user_, "", by_key);
+    flatten(user_, "", false, by_key);
     for (const SettingVariables* list : all_setting_variables(registry_)) {
         for (const auto& [key, name] : *list) {
             if (const std::optional<TomlValue> value = from_environment(key, variable)) {
@@ -234,7 +303,7 @@ std::vector<Setting> Profile::settings(const ReadVariable& variable) const {
             by_key.insert({name, {name, toml_string(value), {"environment variable " + name}}});
         }
     }
-    flatten(bundled(), "", by_key);
+    flatten(bundled(), "", true, by_key);
     by_key.erase("extends");
     hide_secrets(by_key);
     std::vector<Setting> settings;
@@ -242,99 +311,14 @@ std::vector<Setting> Profile::settings(const ReadVariable& variable) const {
     return settings;
 }
 
-std::optional<std::string> Profile::substitute(const std::string& text, const ReadVariable& variable,
-                                               Expansion& state) const {
-    if (text == "~" || text.starts_with("~/")) {
-        return substitute("${HOME}" + text.substr(1), variable, state);
+std::uint64_t parse_size(const TomlValue& setting) {
+    const std::string digits = setting.text.substr(0, setting.text.find_first_not_of("0123456789."));
+    const std::optional<double> number = parse_decimal(digits);
+    const std::optional<double> unit = bytes_in_unit(upper(trim(std::string_view(setting.text).substr(digits.size()))));
+    if (!number || !unit || *number * *unit > 1e18) {
+        setting.fail(in_quotes(setting.text) + " is not a size", R"(write, say, "500 MB" or "10 GB")");
     }
-    std::string result;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const std::size_t close = text.compare(at, 2, "${") == 0 ? text.find('}', at) : std::string::npos;
-        if (close == std::string::npos) {
-            result += text[at];
-            at += text.compare(at, 2, "$$") == 0 ? 1 : 0;
-            continue;
-        }
-        const std::string name = text.substr(at + 2, close - at - 2);
-        const TomlValue* table = user_.child("variables");
-        std::optional<std::string> value;
-        if (const TomlValue* defined = table == nullptr ? nullptr : table->child(name)) {
-            if (has(state.open, name)) {
-                defined->fail("variables refer to each other in a cycle: " + join(state.open, " -> ") + " -> " + name,
-                              "give one of them a plain value");
-            }
-            if (++state.steps > 1000) {
-                defined->fail("this takes over 1000 variables to expand", "write some of them out");
-            }
-            state.open.push_back(name);
-            value = substitute(defined->text, variable, state);
-            state.open.pop_back();
-            if (value && result.size() + value->size() > 65536) {
-                defined->fail("variable " + name + " expands to over 64 KB",
-                              "shorten it, or the variables that it names");
-            }
-        } else if (value = variable(name); value->empty()) {
-            state.unset = name;
-            return std::nullopt;
-        }
-        if (!value) {
-            return std::nullopt;
-        }
-        result += *value;
-        at = close;
-    }
-    return result;
-}
-
-std::optional<std::string> Profile::try_expand(const std::string& text, const ReadVariable& variable) const {
-    Expansion state;
-    return substitute(text, variable, state);
-}
-
-std::string Profile::expand(const TomlValue& node, const ReadVariable& variable) const {
-    Expansion state;
-    std::optional<std::string> text = substitute(node.text, variable, state);
-    if (!text) {
-        node.fail("the variable " + state.unset + " is not set", "set it in the environment or under [variables]");
-    }
-    return std::move(*text);
-}
-
-std::string Profile::path(const TomlValue& node, const ReadVariable& variable) const {
-    return absolute_path(path_in(node.base, expand(node, variable)));
-}
-
-std::string Profile::folder(const TomlValue& node, const ReadVariable& variable) const {
-    std::string folder = path(node, variable);
-    if (stamp_of(folder).is_folder()) {
-        return folder;
-    }
-    std::string missing = folder;
-    while (!parent_of(missing).empty() && !stamp_of(parent_of(missing)).exists()) {
-        missing = parent_of(missing);
-    }
-    std::string help = "create it, or correct the path";
-    if (const std::optional<std::string> likely = nearest(name_of(missing), list_folder(parent_of(missing)))) {
-        help = "in " + parent_of(missing) + ", " + did_you_mean(*likely);
-    }
-    node.fail("the folder " + folder + " does not exist", help);
-}
-
-std::uint64_t parse_size(const TomlValue& node) {
-    const std::string digits = node.text.substr(0, node.text.find_first_not_of("0123456789."));
-    const std::optional<double> parsed = parse_decimal(digits);
-    double number = parsed.value_or(0);
-    std::string unit = upper(trim(std::string_view(node.text).substr(digits.size())));
-    unit.resize(unit.size() - (unit.ends_with('B') ? 1 : 0));
-    const std::size_t power = unit.empty() ? 0 : std::string_view("KMGT").find(unit.front()) + 1;
-    const bool known = unit.empty() || (power > 0 && (unit.size() == 1 || unit.substr(1) == "I"));
-    for (std::size_t step = 0; step < power; ++step) {
-        number *= unit.size() == 2 ? 1024 : 1000;
-    }
-    if (!parsed || !known || number > 1e18) {
-        node.fail(in_quotes(node.text) + " is not a size", R"(write, say, "500 MB" or "10 GB")");
-    }
-    return static_cast<std::uint64_t>(number);
+    return static_cast<std::uint64_t>(*number * *unit);
 }
 
 } // namespace kbuild

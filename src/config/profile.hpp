@@ -9,7 +9,7 @@
 
 namespace kbuild {
 
-/// Reads an environment variable. Passed in, so that a caller can record which ones mattered.
+/// Reads an environment variable. It is passed in, so that a caller can record which ones mattered.
 using ReadVariable = std::function<std::string(const std::string&)>;
 
 class Profile {
@@ -17,28 +17,28 @@ public:
     /// Reads and validates the user's files and settings. The bundled profile is read only when needed.
     Profile(const Options& options, const Variables& variables, const Registry& registry);
 
-    /// The value in force: a setting, the user's profile, the environment, then the bundled profile.
+    /// Gives the value in force: that of a setting, the user's profile, the environment, then the bundled profile.
     [[nodiscard]] std::optional<TomlValue> get(const std::string& key, const ReadVariable& variable) const;
-    /// The same without the bundled profile, so nothing that detection is free to pass over.
+    /// Gives the value only if the user asked for it. The bundled profile does not count.
     [[nodiscard]] std::optional<TomlValue> demanded(const std::string& key, const ReadVariable& variable) const;
-    /// The settings and the user's files, merged.
+    /// Gives the settings and the user's files, merged.
     [[nodiscard]] const TomlValue& user() const { return user_; }
     /// Changes whenever what the user wrote under a top-level key does.
     [[nodiscard]] std::string fingerprint(const std::string& key) const;
     [[nodiscard]] std::vector<Setting> settings(const ReadVariable& variable) const;
 
-    /// Replaces ${NAME} from [variables] or the environment, and a leading ~. Nothing if a name is unset.
+    /// Replaces ${NAME} from [variables] or the environment, and a leading ~. Gives nothing if a name is unset.
     [[nodiscard]] std::optional<std::string> try_expand(const std::string& text, const ReadVariable& variable) const;
-    /// Throws at the node's line if a name is unset.
-    [[nodiscard]] std::string expand(const TomlValue& node, const ReadVariable& variable) const;
-    /// Expanded and absolute.
-    [[nodiscard]] std::string path(const TomlValue& node, const ReadVariable& variable) const;
-    /// The same, for a folder that must exist.
-    [[nodiscard]] std::string folder(const TomlValue& node, const ReadVariable& variable) const;
+    /// Does the same, but throws at the value's line if a name is unset.
+    [[nodiscard]] std::string expand(const TomlValue& setting, const ReadVariable& variable) const;
+    /// Gives the value as an expanded and absolute path.
+    [[nodiscard]] std::string path(const TomlValue& setting, const ReadVariable& variable) const;
+    /// Does the same for a folder that must exist.
+    [[nodiscard]] std::string folder(const TomlValue& setting, const ReadVariable& variable) const;
 
-    /// The user's files, nearest first. `libraries/` beside each is searched.
+    /// Gives the user's files, nearest first. The folder `libraries/` beside each is searched.
     [[nodiscard]] const Strings& files() const { return files_; }
-    /// The file that was asked for, as a worker should be given it.
+    /// Gives the file that was asked for, as a worker should be given it.
     [[nodiscard]] const std::string& choice() const { return choice_; }
 
 private:
@@ -48,9 +48,12 @@ private:
         int steps = 0;
     };
 
+    void load_with_parents(const TomlValue& asker, const Variables& variables, const Schema& schema);
     void load(const std::string& name, const TomlValue& asker, const Schema& schema);
     [[nodiscard]] std::optional<TomlValue> from_environment(const std::string& key, const ReadVariable& variable) const;
     [[nodiscard]] const TomlValue& bundled() const;
+    std::optional<std::string> value_of(const std::string& name, std::size_t preceding, const ReadVariable& variable,
+                                        Expansion& state) const;
     std::optional<std::string> substitute(const std::string& text, const ReadVariable& variable,
                                           Expansion& state) const;
 
@@ -63,7 +66,7 @@ private:
     mutable TomlValue bundled_;
 };
 
-/// "10 GB", "500MiB" or a number of bytes.
-std::uint64_t parse_size(const TomlValue& node);
+/// Reads "10 GB", "500MiB" or a number of bytes.
+std::uint64_t parse_size(const TomlValue& setting);
 
 } // namespace kbuild

@@ -2,6 +2,8 @@
 
 #include "config/library_file.hpp"
 
+#include "toolchains/compiler_locator.hpp"
+
 namespace kbuild {
 
 Schema profile_schema(const Vocabulary& vocabulary) {
@@ -38,8 +40,8 @@ Schema profile_schema(const Vocabulary& vocabulary) {
         {"search.lib_dirs", Shape::paths},
         {"search.system_lib_dirs", Shape::paths},
         {"search.pkg_config", Shape::texts},
-        {"search.vswhere", Shape::paths},
-        {"search.vswhere_instances", Shape::paths},
+        {locator::programs_key, Shape::paths},
+        {locator::records_key, Shape::paths},
         {"search.launchers", Shape::texts},
         {"search.help.*", Shape::text},
     };

@@ -16,61 +16,102 @@ std::string percent_decoded(std::string_view text) {
         unsigned char byte = 0;
         const bool escape = text[at] == '%' && digits.size() == 2 &&
                             std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr == digits.data() + 2;
-        result += escape ? static_cast<char>(byte) : text[at];
-        at += escape ? 2 : 0;
+        if (escape) {
+            result += static_cast<char>(byte);
+            at += 2;
+        } else {
+            result += text[at];
+        }
     }
     return result;
 }
 
-void read_url(const TomlValue& node, std::string_view url, SharedSettings& settings) {
-    const auto refuse = [&](const std::string& why) {
-        node.fail("cache.shared.url " + why, "write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE], or unix:///PATH");
-    };
-    const std::size_t colon = url.find("://");
-    const std::string_view scheme = colon == std::string::npos ? "" : url.substr(0, colon);
-    if (scheme == "rediss" || scheme == "valkeys") {
-        node.fail("cache.shared.url asks for TLS, which kbuild does not speak",
-                  "use redis://, through a tunnel if the password must not be seen; entries are encrypted either way");
+[[noreturn]] void refuse_url(const TomlValue& setting, const std::string& why) {
+    setting.fail("cache.shared.url " + why, "write redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE], or unix:///PATH");
+}
+
+/// Reads "USER:PASSWORD", or a password alone.
+void read_account(std::string_view account, SharedSettings& settings) {
+    if (const std::size_t colon = account.find(':'); colon != std::string::npos) {
+        settings.user = percent_decoded(account.substr(0, colon));
+        account.remove_prefix(colon + 1);
     }
-    if (scheme != "redis" && scheme != "valkey" && scheme != "unix") {
-        refuse("does not start with redis://, valkey:// or unix://");
+    settings.password = percent_decoded(account);
+}
+
+/// Reads "HOST[:PORT][/DATABASE]".
+void read_address(const TomlValue& setting, std::string_view address, SharedSettings& settings) {
+    const std::size_t slash = std::min(address.find('/'), address.size());
+    // An IPv6 address stands in brackets, and has colons of its own.
+    std::size_t last_bracket = 0;
+    if (address.starts_with('[')) {
+        last_bracket = address.find(']');
     }
-    url.remove_prefix(colon + 3);
-    // The last @ counts, since people paste passwords without escaping them.
-    if (const std::size_t at = url.rfind('@'); at != std::string::npos && !(scheme == "unix" && url.starts_with('/'))) {
-        const std::string_view account = url.substr(0, at);
-        const std::size_t split_at = account.find(':');
-        settings.user = split_at == std::string::npos ? "" : percent_decoded(account.substr(0, split_at));
-        settings.password = percent_decoded(account.substr(split_at + 1));
-        url.remove_prefix(at + 1);
+    const std::size_t host_end = std::min(address.find(':', last_bracket), slash);
+    std::string_view port = "6379";
+    if (host_end != slash) {
+        port = address.substr(host_end + 1, slash - host_end - 1);
     }
-    if (contains(url, "?")) {
-        refuse("cannot hold a query");
-    }
-    if (scheme == "unix") {
-        settings.host = url;
-        return url.starts_with('/') ? void() : refuse("does not name the socket by an absolute path");
-    }
-    const std::size_t slash = std::min(url.find('/'), url.size());
-    const std::size_t port_at = std::min(url.find(':', url.starts_with('[') ? url.find(']') : 0), slash);
-    const std::string_view port = port_at == slash ? "6379" : url.substr(port_at + 1, slash - port_at - 1);
-    settings.host = join(split(url.substr(0, port_at), "[]"), "");
-    settings.database = url.substr(std::min(slash + 1, url.size()));
+    settings.host = join(split(address.substr(0, host_end), "[]"), "");
+    settings.database = address.substr(std::min(slash + 1, address.size()));
     if (settings.host.empty() || !is_plain(settings.host, ".-:%")) {
-        refuse("names no host");
+        refuse_url(setting, "names no host");
     }
     if (!std::ranges::all_of(port, is_digit) || port.size() > 5 || leading_number(port) < 1 ||
         leading_number(port) > 65535 || !std::ranges::all_of(settings.database, is_digit)) {
-        refuse("has a port or a database that is not a number in range");
+        refuse_url(setting, "has a port or a database that is not a number in range");
     }
     settings.port = static_cast<int>(leading_number(port));
 }
 
+void read_url(const TomlValue& setting, std::string_view url, SharedSettings& settings) {
+    if (url.starts_with("rediss://") || url.starts_with("valkeys://")) {
+        setting.fail(
+            "cache.shared.url asks for TLS, which kbuild does not speak",
+            "use redis://, through a tunnel if the password must not be seen; entries are encrypted either way");
+    }
+    const bool is_socket = url.starts_with("unix://");
+    if (!url.starts_with("redis://") && !url.starts_with("valkey://") && !is_socket) {
+        refuse_url(setting, "does not start with redis://, valkey:// or unix://");
+    }
+    url.remove_prefix(url.find("://") + 3);
+    // The last @ counts, since people paste passwords without escaping them.
+    if (const std::size_t at = url.rfind('@'); at != std::string::npos && !(is_socket && url.starts_with('/'))) {
+        read_account(url.substr(0, at), settings);
+        url.remove_prefix(at + 1);
+    }
+    if (contains(url, "?")) {
+        refuse_url(setting, "cannot hold a query");
+    }
+    if (!is_socket) {
+        read_address(setting, url, settings);
+    } else if (url.starts_with('/')) {
+        settings.host = url;
+    } else {
+        refuse_url(setting, "does not name the socket by an absolute path");
+    }
+}
+
+std::string read_key(const Profile& profile, const TomlValue& url, const ReadVariable& variable) {
+    constexpr const char* help =
+        "make one with `openssl rand -hex 32`, and set KBUILD_CACHE_KEY or cache.shared.key to it on every machine";
+    const std::optional<TomlValue> setting = profile.demanded("cache.shared.key", variable);
+    if (!setting) {
+        url.fail("the shared cache has no key, without which anyone who can reach it could run code here", help);
+    }
+    // A key that was read from a file often keeps its line ending.
+    std::string key(trim(profile.expand(*setting, variable)));
+    if (key.size() < shortest_key) {
+        setting->fail("the shared cache's key is under " + std::to_string(shortest_key) + " characters", help);
+    }
+    return key;
+}
+
 void read_seconds(const TomlValue& table, const char* key, Time& time) {
-    if (const TomlValue* node = table.child(key)) {
-        const double seconds = parse_decimal(node->text).value_or(0);
+    if (const TomlValue* value = table.child(key)) {
+        const double seconds = parse_decimal(value->text).value_or(0);
         if (seconds < 0.01 || seconds > 86400) {
-            node->fail(std::string("cache.shared.") + key + " must be a number of seconds, from 0.01 to 86400");
+            value->fail(std::string("cache.shared.") + key + " must be a number of seconds, from 0.01 to 86400");
         }
         time = static_cast<Time>(seconds * second);
     }
@@ -80,7 +121,10 @@ void read_seconds(const TomlValue& table, const char* key, Time& time) {
 
 std::optional<SharedSettings> shared_settings(const Profile& profile, const ReadVariable& variable) {
     const TomlValue* table = profile.user().find("cache.shared");
-    const TomlValue* url = table == nullptr ? nullptr : table->child("url");
+    if (table == nullptr) {
+        return std::nullopt;
+    }
+    const TomlValue* url = table->child("url");
     if (url == nullptr || url->text.empty()) {
         return std::nullopt;
     }
@@ -90,16 +134,7 @@ std::optional<SharedSettings> shared_settings(const Profile& profile, const Read
         password && settings.password.empty()) {
         settings.password = profile.expand(*password, variable);
     }
-    const std::optional<TomlValue> key = profile.demanded("cache.shared.key", variable);
-    // A key that was read from a file often keeps its line ending.
-    settings.key = key ? trim(profile.expand(*key, variable)) : "";
-    if (settings.key.size() < shortest_key) {
-        (key ? *key : *url)
-            .fail(key ? "the shared cache's key is under " + std::to_string(shortest_key) + " characters"
-                      : "the shared cache has no key, without which anyone who can reach it could run code here",
-                  "make one with `openssl rand -hex 32`, and set KBUILD_CACHE_KEY or cache.shared.key to it on every "
-                  "machine");
-    }
+    settings.key = read_key(profile, *url, variable);
     read_seconds(*table, "timeout", settings.timeout);
     read_seconds(*table, "wait", settings.wait);
     return settings;

@@ -16,11 +16,16 @@ struct SharedSettings {
     Time timeout = 2 * second;
     Time wait = 600 * second;
 
-    /// For messages. It holds no secret.
-    [[nodiscard]] std::string label() const { return port == 0 ? host : host + ":" + std::to_string(port); }
+    /// Names the server for messages. It holds no secret.
+    [[nodiscard]] std::string label() const {
+        if (port == 0) {
+            return host;
+        }
+        return host + ":" + std::to_string(port);
+    }
 };
 
-/// Nothing unless the profile names a server. Throws if the table is wrong, and never quotes it.
+/// Gives nothing unless the profile names a server. Throws if the table is wrong, and never quotes it.
 std::optional<SharedSettings> shared_settings(const Profile& profile, const ReadVariable& variable);
 
 } // namespace kbuild
