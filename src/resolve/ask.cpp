@@ -6,9 +6,9 @@
 
 namespace kbuild {
 
-std::optional<Place> ask_program(const Resolver& resolver, Strings argv, Observer& observer) {
+std::optional<LibraryLocation> ask_program(const Resolver& resolver, Strings argv, Observer& observer) {
     const std::string name = argv.front();
-    argv.front() = find_program(resolver, name, observer);
+    argv.front() = find_program(resolver.settings, name, observer);
     if (argv.front().empty()) {
         return std::nullopt;
     }
@@ -19,9 +19,11 @@ std::optional<Place> ask_program(const Resolver& resolver, Strings argv, Observe
     const Output& output = run.output();
     if (!output.succeeded()) {
         observer.unrepeatable(name + " failed");
-        return Place{.label = "from " + argv.front(), .problem = "it failed: " + shorten(trim(output.err), 160)};
+        return LibraryLocation{.label = "from " + argv.front(),
+                               .problem = "it failed: " + shorten(trim(output.err), 160)};
     }
-    return Place{"from " + argv.front(), sort_flags(split_words(output.out).value_or(Strings{}), false), true};
+    const Strings flags = split_words(output.out).value_or(Strings{});
+    return LibraryLocation{.label = "from " + argv.front(), .usage = sort_flags(flags, false), .searches_system = true};
 }
 
 } // namespace kbuild

@@ -58,7 +58,7 @@ private:
         }
         observer_.value({Fact::Topic::registry});
         choice_.origin = candidate.origin;
-        Tool seed = seed_for(find_program(resolver_, candidate.words.front(), observer_));
+        Tool seed = seed_for(find_program(resolver_.settings, candidate.words.front(), observer_));
         if (seed.program.empty()) {
             choice_.tried.push_back(missing_program(candidate.words.front()));
             return;

@@ -6,12 +6,12 @@ namespace kbuild {
 namespace {
 
 /// Flags in the environment go with this machine's compilers, or with one that the environment names as well.
-bool is_meant_for(const Resolver& resolver, const Tool& tool, Observer& observer) {
+bool is_meant_for(const SettingsReader& settings, const Tool& tool, Observer& observer) {
     if (tool.os == host::os() && tool.arch == host::arch()) {
         return true;
     }
     observer.profile_table("compiler");
-    const TomlValue& user = resolver.settings.profile.user();
+    const TomlValue& user = settings.profile.user();
     return user.find("compiler.cxx") == nullptr && user.find("compiler.c") == nullptr &&
            !(observer.variable("CXX") + observer.variable("CC")).empty();
 }
@@ -36,18 +36,21 @@ PathPlaces from_working_folder(Observer& observer) {
         return path_in(observer.working_folder(), path);
     };
     const auto file = [&observer, folder](const std::string& path) {
-        const std::string whole = folder(path);
-        return whole != path && observer.is_file(whole) ? whole : path;
+        std::string whole = folder(path);
+        if (whole != path && observer.is_file(whole)) {
+            return whole;
+        }
+        return path;
     };
     return {folder, file};
 }
 
 } // namespace
 
-EnvironmentFlags environment_flags(const Resolver& resolver, const std::vector<const Tool*>& tools,
+EnvironmentFlags environment_flags(const SettingsReader& settings, const std::vector<const Tool*>& tools,
                                    Observer& observer) {
     EnvironmentFlags flags;
-    if (tools.empty() || !is_meant_for(resolver, *tools.front(), observer)) {
+    if (tools.empty() || !is_meant_for(settings, *tools.front(), observer)) {
         return flags;
     }
     const PathPlaces places = from_working_folder(observer);
@@ -57,7 +60,11 @@ EnvironmentFlags environment_flags(const Resolver& resolver, const std::vector<c
         append(words, words_in(is_c ? "CFLAGS" : "CXXFLAGS", observer));
         EnvironmentFlags::Compile compile = read_compile_flags(*tool, words, places);
         drop_implicit_folders(compile.include_dirs, tool->include_dirs);
-        (is_c ? flags.c : flags.cxx) = std::move(compile);
+        if (is_c) {
+            flags.c = std::move(compile);
+        } else {
+            flags.cxx = std::move(compile);
+        }
     }
     read_link_flags(*tools.front(), words_in("LDFLAGS", observer), places, flags);
     return flags;

@@ -5,8 +5,9 @@
 
 namespace kbuild {
 
-/// The flags for a build with these host compilers, of which there is one for each language at most.
-EnvironmentFlags environment_flags(const Resolver& resolver, const std::vector<const Tool*>& tools, Observer& observer);
+/// Gives the flags for a build with these host compilers, of which there is one for each language at most.
+EnvironmentFlags environment_flags(const SettingsReader& settings, const std::vector<const Tool*>& tools,
+                                   Observer& observer);
 
 /// Drops the folders that the compiler searches unasked. Named again, /usr/include would come before the C++ library's
 /// own headers, and break its #include_next.

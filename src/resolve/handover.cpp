@@ -149,7 +149,10 @@ private:
         if (failures_.empty()) {
             return no_device_compiler(resolver_, backend_, tried_, origin_, observer_);
         }
-        return failures_.size() == 1 ? error_of_only_compiler() : error_of_several_compilers();
+        if (failures_.size() == 1) {
+            return error_of_only_compiler();
+        }
+        return error_of_several_compilers();
     }
 
     /// The last compiler takes the most, so its error is not about something that the first merely lacks.
@@ -169,7 +172,11 @@ private:
             return only.error;
         }
         if (!only.was_last_resort) {
-            append(only.error.notes, no_device_compiler(resolver_, backend_, tried_, origin_, observer_).notes);
+            const ErrorDetails others = no_device_compiler(resolver_, backend_, tried_, origin_, observer_);
+            if (only.error.notes.empty()) {
+                only.error.first_tried = others.first_tried;
+            }
+            append(only.error.notes, others.notes);
         }
         only.error.help = "no other " + backend_.traits().title + " compiler could take over, and " + only.cause;
         return only.error;

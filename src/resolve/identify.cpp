@@ -1,4 +1,4 @@
-// What a program is, is decided by running it: never by its name.
+// Decides which compiler a program is by running it, and never by its name.
 #include "build/observed_run.hpp"
 #include "resolve/tools.hpp"
 #include "support/serial.hpp"
@@ -10,27 +10,30 @@ namespace {
 
 constexpr Time probe_limit = 120 * second;
 
-void bind(const Resolver& resolver, Tool& tool) {
-    for (const Compiler* compiler : resolver.registry.compilers()) {
+void bind_compiler(const Registry& registry, Tool& tool) {
+    for (const Compiler* compiler : registry.compilers()) {
         if (tool.compiler == nullptr && compiler->traits().name == tool.family) {
             tool.compiler = compiler;
         }
     }
     for (Tool& host : tool.host) {
-        bind(resolver, host);
+        bind_compiler(registry, host);
     }
 }
 
-/// A script that only hands its arguments to `driver`, as distributions install for nvcc. Its text says all it does.
+/// Says whether a script only hands its arguments to `driver`, like those that distributions install for nvcc.
 bool merely_forwards(const std::string& script, const std::string& driver) {
     Strings lines = lines_of(script);
     std::erase_if(lines, [](const std::string& line) { return trim(line).empty() || line.starts_with('#'); });
-    const Strings words = lines.size() == 1 ? split(lines.front(), " ") : Strings{};
+    if (lines.size() != 1) {
+        return false;
+    }
+    const Strings words = split(lines.front(), " ");
     return script.starts_with("#!") && words.size() == 3 && words[0] == "exec" && words[2] == "\"$@\"" &&
            is_absolute(words[1]) && real_path(words[1]) == real_path(driver) && read_start(driver, 2) != "#!";
 }
 
-std::string locate(const Resolver& resolver, const Part& part, Observer& observer) {
+std::string locate(const SettingsReader& settings, const Part& part, Observer& observer) {
     if (part.name.empty() || is_absolute(part.name)) {
         return part.name;
     }
@@ -39,8 +42,10 @@ std::string locate(const Resolver& resolver, const Part& part, Observer& observe
             return path;
         }
     }
-    const bool on_path = part.role == Part::Role::program || part.role == Part::Role::driver;
-    return on_path ? find_program(resolver, part.name, observer) : "";
+    if (part.role == Part::Role::program || part.role == Part::Role::driver) {
+        return find_program(settings, part.name, observer);
+    }
+    return "";
 }
 
 /// Digests the tool's files, and decides whether it is a wrapper.
@@ -58,7 +63,7 @@ void digest_parts(const Resolver& resolver, Tool& tool, const std::vector<Part>&
             observer.list(part.folders.front(), part.name);
             continue;
         }
-        const std::string path = locate(resolver, part, observer);
+        const std::string path = locate(resolver.settings, part, observer);
         if (path.empty()) {
             continue;
         }
@@ -78,11 +83,11 @@ void digest_parts(const Resolver& resolver, Tool& tool, const std::vector<Part>&
 /// Families that probe alike, as GCC and Clang do, share one run.
 class Prober {
 public:
-    Prober(const Resolver& resolver, Observer& observer) : resolver_(resolver), observer_(observer) {}
+    Prober(const Builder& builder, Observer& observer) : builder_(builder), observer_(observer) {}
 
     Recognition ask(Tool& tool) {
         const Compiler& compiler = *tool.compiler;
-        const Work work = store_for(resolver_.builder.cache, compiler).work();
+        const Work work = store_for(builder_.cache, compiler).work();
         const Environment environment = environment_of(tool, observer_);
         const Target target{host::os(), host::arch(), tool.cpu};
         const std::vector<Step> sample = compiler.probe(tool, target, "/");
@@ -94,24 +99,26 @@ public:
             std::vector<Step> steps = compiler.probe(tool, target, work.path());
             outputs.resize(steps.size());
             std::mutex recording;
-            for_each_index(steps.size(), resolver_.builder.jobs.limit(), [&](std::size_t index) {
+            for_each_index(steps.size(), builder_.jobs.limit(), [&](std::size_t index) {
                 steps[index].command.environment.insert(environment.begin(), environment.end());
-                const ObservedRun run(resolver_.builder, steps[index], work.path(), probe_limit,
+                const ObservedRun run(builder_, steps[index], work.path(), probe_limit,
                                       ObservedRun::Programs::new_to_cache);
                 outputs[index] = run.output();
                 const std::lock_guard guard(recording);
                 run.record(observer_);
-                gap_ = gap_.empty() ? run.gap() : gap_;
+                if (gap_.empty()) {
+                    gap_ = run.gap();
+                }
             });
         }
         return compiler.recognise(tool, outputs);
     }
 
-    /// Why a probe may have read more than was seen. It is empty if all was seen.
+    /// Says why a probe may have read more than was seen. It is empty if all was seen.
     [[nodiscard]] const std::string& gap() const { return gap_; }
 
 private:
-    const Resolver& resolver_;
+    const Builder& builder_;
     Observer& observer_;
     std::string gap_;
     std::map<std::string, std::vector<Output>> outputs_;
@@ -123,7 +130,7 @@ Identified probe(const Resolver& resolver, const Tool& seed, bool cpu_is_default
         observer.file(seed.program);
     }
     observer.variable("LD_LIBRARY_PATH");
-    Prober prober(resolver, observer);
+    Prober prober(resolver.builder, observer);
     Identified result{std::nullopt,
                       {seed.program, "it is not a compiler that kbuild knows",
                        "declare it under [toolchain.NAME], as `like` another"}};
@@ -135,7 +142,9 @@ Identified probe(const Resolver& resolver, const Tool& seed, bool cpu_is_default
         Tool blank = seed;
         blank.compiler = compiler;
         blank.family = traits.name;
-        blank.name = seed.name.empty() ? traits.name : seed.name;
+        if (blank.name.empty()) {
+            blank.name = traits.name;
+        }
         Tool tool = blank;
         Recognition found = prober.ask(tool);
         if (!found.rejection.empty() && cpu_is_default) {
@@ -174,7 +183,7 @@ Identified identify(const Resolver& resolver, const Tool& seed, Observer& observ
     if (is_host(resolver.registry.backend_of(seed.language))) {
         cpu = resolver.settings.get("target.cpu", observer);
     }
-    asked.cpu = cpu ? cpu->text : "";
+    asked.cpu = cpu.value_or(TomlValue{}).text;
     const bool cpu_is_default = cpu && !resolver.settings.demanded("target.cpu", observer);
     const CacheEntry entry = resolver.builder.cache.remember(
         Key("tool").add(to_bytes(asked, cpu_is_default)).id(), resolver.builder.world, [&](Observer& own) {
@@ -189,7 +198,7 @@ Identified identify(const Resolver& resolver, const Tool& seed, Observer& observ
     Identified result;
     read_bytes_into(entry.payload, result.tool, result.rejection, result.blames_host);
     if (result.tool) {
-        bind(resolver, *result.tool);
+        bind_compiler(resolver.registry, *result.tool);
     }
     return result;
 }

@@ -1,6 +1,7 @@
 #include "resolve/libraries.hpp"
 
 #include "resolve/environment.hpp"
+#include "resolve/library_definition.hpp"
 #include "resolve/provider.hpp"
 #include "support/embedded.hpp"
 #include "support/serial.hpp"
@@ -9,105 +10,6 @@
 
 namespace kbuild {
 namespace {
-
-struct Definition {
-    std::string text{};
-    std::string name{}; ///< Empty if nothing declares the Library.
-    std::string base{};
-};
-
-Definition find_definition(const Resolver& resolver, const std::string& library, Observer& observer) {
-    observer.value({Fact::Topic::registry});
-    observer.profile_table("library");
-    if (const auto given = resolver.registry.libraries().find(library); given != resolver.registry.libraries().end()) {
-        return {given->second, "library " + library};
-    }
-    Strings folders{""};
-    std::ranges::transform(resolver.settings.profile.files(), std::back_inserter(folders), parent_of);
-    for (const std::string& folder : folders) {
-        const std::string path = path_in(folder, "libraries/" + library + ".toml");
-        if (std::optional<std::string> text = observer.text(path)) {
-            const std::string located = is_absolute(path) ? path : path_in(observer.module_folder(), path);
-            return {std::move(*text), located, parent_of(located)};
-        }
-    }
-    const std::optional<std::string_view> text = embedded_file("toolchains/libraries/" + library + ".toml");
-    return text ? Definition{std::string(*text), "bundled library " + library} : Definition{};
-}
-
-const TomlValue* override_of(const Resolver& resolver, const std::string& library) {
-    const TomlValue* all = resolver.settings.profile.user().child("library");
-    return all == nullptr ? nullptr : all->child(library);
-}
-
-bool applies(const TomlValue& provider, const Tool* tool, bool for_bundle) {
-    const std::map<std::string, std::string> facts{
-        {"os", tool == nullptr ? host::os() : tool->os},
-        {"arch", tool == nullptr ? host::arch() : tool->arch},
-        {"dialect", tool == nullptr ? "gnu" : tool->compiler->traits().dialect},
-        {"compiler", tool == nullptr ? "" : tool->family},
-        {"for", for_bundle ? "bundle" : ""}};
-    return std::ranges::all_of(provider.items_at("when"),
-                               [&](const TomlValue& condition) { return facts.at(condition.key) == condition.text; });
-}
-
-/// Each provider's fields, with the file's defaults under them and the profile's over them.
-std::vector<TomlValue> providers_of(const Registry& registry, const std::string& library, const Definition& definition,
-                                    const TomlValue* profile) {
-    const bool undeclared = definition.name.empty() && (profile == nullptr || profile->items.empty());
-    TomlValue defaults =
-        parse_library(undeclared ? "system = false\npkg_config = " + toml_string(library) : definition.text,
-                      definition.name, definition.base, registry.dialects());
-    const std::span<const TomlValue> listed = defaults.items_at("provider");
-    std::vector<TomlValue> own(listed.begin(), listed.end());
-    std::erase_if(defaults.items, [](const TomlValue& item) { return item.key == "provider"; });
-
-    if (const TomlValue* chosen = profile == nullptr ? nullptr : profile->child("provider")) {
-        Strings names;
-        for (const TomlValue& provider : own) {
-            append_new(names, {provider.text_at("name")});
-        }
-        std::erase_if(own, [&](const TomlValue& provider) { return provider.text_at("name") != chosen->text; });
-        if (own.empty()) {
-            chosen->fail("library " + in_quotes(library) + " has no provider " + in_quotes(chosen->text),
-                         suggest(chosen->text, names));
-        }
-    } else if (profile != nullptr && (profile->child("libs") != nullptr || profile->child("pkg_config") != nullptr ||
-                                      !profile->text_at("flags").empty())) {
-        own.clear(); // The profile says what to link, and so stands in for every provider.
-        std::erase_if(defaults.items, [&](const TomlValue& item) {
-            return item.key == "system" || (item.key == "libs" && contains(" " + profile->text_at("flags"), " -l"));
-        });
-    }
-    own.resize(std::max<std::size_t>(own.size(), 1));
-    std::vector<TomlValue> providers(own.size(), defaults);
-    for (std::size_t index = 0; index < own.size(); ++index) {
-        providers[index].overlay(own[index]);
-        providers[index].overlay(profile == nullptr ? TomlValue{} : *profile);
-    }
-    return providers;
-}
-
-/// Before any lock is taken, since two processes could otherwise wait for each other around the cycle.
-void refuse_cycles(const Resolver& resolver, const std::string& library, Strings& chain, std::set<std::string>& cleared,
-                   Observer& observer) {
-    chain.push_back(library);
-    for (const TomlValue& provider :
-         providers_of(resolver.registry, library, find_definition(resolver, library, observer),
-                      override_of(resolver, library))) {
-        for (const TomlValue& need : provider.items_at("needs")) {
-            const std::string name = LibraryName::parse(need.text, need.where).name;
-            if (has(chain, name) || chain.size() > 100) {
-                need.fail("libraries need each other in a cycle: " + join(chain, " -> ") + " -> " + name,
-                          "list archives that need each other in one Library's `libs`");
-            }
-            if (cleared.insert(name).second) {
-                refuse_cycles(resolver, name, chain, cleared, observer);
-            }
-        }
-    }
-    chain.pop_back();
-}
 
 void add_headers(std::span<const TomlValue> headers, const std::string& library, ResolvedLibrary& result) {
     for (const TomlValue& header : headers) {
@@ -119,19 +21,10 @@ void add_headers(std::span<const TomlValue> headers, const std::string& library,
     }
 }
 
-/// Returns why this place will not do, or fills in `result`.
-std::optional<Rejection> try_place(const Resolver& resolver, const Provider& provider, const LibraryName& wanted,
-                                   Place place, ResolvedLibrary& result, std::set<std::string>& proved,
+/// Adds the Libraries that the provider needs to `found`. Gives a rejection if one of them is missing.
+std::optional<Rejection> add_needs(const Resolver& resolver, const Provider& provider, ResolvedLibrary& found,
                                    Observer& observer) {
-    const TomlValue& fields = provider.fields;
-    if (!place.problem.empty()) {
-        return Rejection{.why = place.problem};
-    }
-    if (std::optional<Rejection> missing = locate_files(resolver, provider, place, observer)) {
-        return missing;
-    }
-    ResolvedLibrary found{true, fields.text_at("name"), place.version, place.label, std::move(place.usage)};
-    for (const TomlValue& need : fields.items_at("needs")) {
+    for (const TomlValue& need : provider.fields.items_at("needs")) {
         const LibraryName name = LibraryName::parse(need.text, need.where);
         const ResolvedLibrary needed = resolve_library(resolver, name, {}, provider.user, observer);
         if (!needed.found) {
@@ -146,28 +39,69 @@ std::optional<Rejection> try_place(const Resolver& resolver, const Provider& pro
         found.headers.insert(needed.headers.begin(), needed.headers.end());
         found.exclusive_symbols.insert(needed.exclusive_symbols.begin(), needed.exclusive_symbols.end());
     }
+    return std::nullopt;
+}
+
+/// Runs the provider's probe, and adds what it shows to `found`. `proved` holds the Usages that were probed before.
+std::optional<Rejection> add_proof(const Resolver& resolver, const Provider& provider, ResolvedLibrary& found,
+                                   std::set<std::string>& proved, Observer& observer) {
+    Usage usage{.environment = provider.environment};
+    use_library(resolver.builder.cache, found, provider.library, usage);
+    if (!proved.insert(to_bytes(usage)).second) {
+        return Rejection{.why = "it is the same as one above"};
+    }
+    const Proof proof = prove(resolver, provider, usage, observer);
+    if (!proof.problem.empty()) {
+        return Rejection{.why = proof.problem};
+    }
+    merge(found.usage, {.defines = proof.defines}, provider.library);
+    if (!proof.version.empty()) {
+        found.version = proof.version;
+    }
+    if (proof.wants_fallback_headers) {
+        add_headers(provider.fields.items_at("fallback_headers"), provider.library, found);
+    }
+    return std::nullopt;
+}
+
+Rejection wrong_version(const std::string& version, const LibraryName& wanted) {
+    const std::string need = ", and " + wanted.constraint() + " is needed";
+    if (version.empty()) {
+        return {.why = "its version is unknown" + need};
+    }
+    return {.why = "it is version " + version + need};
+}
+
+/// Says why this location will not do, or else fills in `result`.
+std::optional<Rejection> try_location(const Resolver& resolver, const Provider& provider, const LibraryName& wanted,
+                                      LibraryLocation location, ResolvedLibrary& result, std::set<std::string>& proved,
+                                      Observer& observer) {
+    const TomlValue& fields = provider.fields;
+    if (!location.problem.empty()) {
+        return Rejection{.why = location.problem};
+    }
+    if (std::optional<Rejection> missing = locate_files(resolver, provider, location, observer)) {
+        return missing;
+    }
+    ResolvedLibrary found{.found = true,
+                          .provider = fields.text_at("name"),
+                          .version = location.version,
+                          .origin = location.label,
+                          .usage = std::move(location.usage)};
+    if (std::optional<Rejection> missing = add_needs(resolver, provider, found, observer)) {
+        return missing;
+    }
     add_headers(fields.items_at("headers"), provider.library, found);
     if (provider.user.tool != nullptr) {
-        Usage usage{.environment = provider.environment};
-        use_library(resolver, found, provider.library, usage);
-        if (!proved.insert(to_bytes(usage)).second) {
-            return Rejection{.why = "it is the same as one above"};
+        if (std::optional<Rejection> failure = add_proof(resolver, provider, found, proved, observer)) {
+            return failure;
         }
-        const Proof proof = prove(resolver, provider, usage, observer);
-        if (!proof.problem.empty()) {
-            return Rejection{.why = proof.problem};
-        }
-        merge(found.usage, {.defines = proof.defines}, provider.library);
-        found.version = proof.version.empty() ? found.version : proof.version;
-        add_headers(proof.wants_fallback_headers ? fields.items_at("fallback_headers") : std::span<const TomlValue>(),
-                    provider.library, found);
     } else if (fields.is_true("toolkit_version")) {
         found.version = provider.user.version;
     }
     found.version = fields.text_at("version", found.version);
     if (!wanted.admits(found.version)) {
-        const std::string version = found.version.empty() ? "its version is unknown" : "it is version " + found.version;
-        return Rejection{.why = version + ", and " + wanted.constraint() + " is needed"};
+        return wrong_version(found.version, wanted);
     }
     if (const TomlValue* symbol = fields.child("exclusive_symbol")) {
         found.exclusive_symbols[provider.library] = symbol->text;
@@ -178,42 +112,46 @@ std::optional<Rejection> try_place(const Resolver& resolver, const Provider& pro
 }
 
 /// A misspelt [library.NAME] is valid, since it declares a new Library, and would be ignored in silence.
-void note_misspellings(const Resolver& resolver, const std::string& library) {
-    for (const TomlValue& table : resolver.settings.profile.user().items_at("library")) {
+void note_misspellings(const Profile& profile, const Events& events, const std::string& library) {
+    for (const TomlValue& table : profile.user().items_at("library")) {
         const bool declares =
             table.child("libs") != nullptr || table.child("flags") != nullptr || table.child("pkg_config") != nullptr;
         if (!declares && table.key != library && !has(embedded_names("toolchains/libraries"), table.key) &&
             nearest(table.key, {library})) {
-            resolver.builder.events.note(table.key_where.str() + " sets library." + table.key +
-                                         ", which has no effect on " + in_quotes(library));
+            events.note(table.key_where.str() + " sets library." + table.key + ", which has no effect on " +
+                        in_quotes(library));
         }
     }
 }
 
-ResolvedLibrary search(const Resolver& resolver, const LibraryName& wanted, const Definition& definition,
+ResolvedLibrary search(const Resolver& resolver, const LibraryName& wanted, const LibraryDefinition& definition,
                        Provider provider, Observer& observer) {
     observer.profile_table("library");
     observer.profile_table("variables");
-    note_misspellings(resolver, wanted.name);
+    note_misspellings(resolver.settings.profile, resolver.builder.events, wanted.name);
     ResolvedLibrary result;
     std::set<std::string> proved;
     std::vector<Rejection> absent;
     const Tool* tool = provider.user.tool;
+    const std::string os = tool == nullptr ? host::os() : tool->os;
     for (TomlValue& fields : providers_of(resolver.registry, wanted.name, definition, provider.profile)) {
-        result.help = fields.text_at("help." + (tool == nullptr ? host::os() : tool->os), fields.text_at("help.any"));
-        if (!applies(fields, tool, resolver.for_bundle)) {
+        result.help = fields.text_at("help." + os, fields.text_at("help.any"));
+        if (!provider_applies(fields, tool, resolver.for_bundle)) {
             continue;
         }
         provider.fields = std::move(fields);
-        each_place(resolver, provider, observer, [&](Place place) {
-            const std::string what = provider.fields.text_at("name", wanted.name) + " " + place.label;
+        each_location(resolver, provider, observer, [&](LibraryLocation location) {
+            const std::string what = provider.fields.text_at("name", wanted.name) + " " + location.label;
             std::optional<Rejection> rejection =
-                try_place(resolver, provider, wanted, std::move(place), result, proved, observer);
+                try_location(resolver, provider, wanted, std::move(location), result, proved, observer);
             if (rejection) {
                 rejection->what = what;
                 // What was there and failed says more than what was not there, so it is listed first.
-                const bool is_absent = rejection->cause == Rejection::Cause::missing_library;
-                (is_absent ? absent : result.tried).push_back(std::move(*rejection));
+                if (rejection->cause == Rejection::Cause::missing_library) {
+                    absent.push_back(std::move(*rejection));
+                } else {
+                    result.tried.push_back(std::move(*rejection));
+                }
             }
             return result.found;
         });
@@ -237,10 +175,10 @@ ResolvedLibrary search(const Resolver& resolver, const LibraryName& wanted, cons
 
 ResolvedLibrary resolve_library(const Resolver& resolver, const LibraryName& wanted, const Requirement& requirement,
                                 const LibraryUser& user, Observer& observer) {
-    const Definition definition = find_definition(resolver, wanted.name, observer);
+    const LibraryDefinition definition = find_definition(resolver, wanted.name, observer);
     EnvironmentFlags environment;
     if (user.tool != nullptr && user.takes_environment_flags) {
-        environment = environment_flags(resolver, {user.tool}, observer);
+        environment = environment_flags(resolver.settings, {user.tool}, observer);
         drop_warnings_as_errors(environment);
     }
     Key key("library");
@@ -252,14 +190,15 @@ ResolvedLibrary resolve_library(const Resolver& resolver, const LibraryName& wan
     const Time arrived = now();
     std::optional<CacheEntry> entry = resolver.builder.cache.find(key.id(), resolver.builder.world);
     if (!entry) {
-        Strings chain;
-        std::set<std::string> cleared;
-        Observer aside(resolver.builder.world);
-        refuse_cycles(resolver, wanted.name, chain, cleared, aside);
+        // This comes before any lock is taken, or two processes could wait for each other around a cycle.
+        refuse_cycles(resolver, wanted.name);
         entry = resolver.builder.cache.make_once(key.id(), resolver.builder.world, arrived, [&](Observer& own) {
             resolver.builder.events.progress("looking for " + wanted.name);
-            const Provider provider{wanted.name, {},   override_of(resolver, wanted.name),
-                                    requirement, user, environment};
+            const Provider provider{.library = wanted.name,
+                                    .profile = profile_table_of(resolver.settings.profile, wanted.name),
+                                    .requirement = requirement,
+                                    .user = user,
+                                    .environment = environment};
             return CachedValue{to_bytes(search(resolver, wanted, definition, provider, own))};
         });
     }
@@ -269,22 +208,31 @@ ResolvedLibrary resolve_library(const Resolver& resolver, const LibraryName& wan
 
 std::vector<Provider> bundle_providers(const Resolver& resolver, const std::string& library,
                                        const Requirement& requirement, const LibraryUser& user, Observer& observer) {
-    const TomlValue* profile = override_of(resolver, library);
+    const TomlValue* profile = profile_table_of(resolver.settings.profile, library);
     std::vector<Provider> providers;
     for (TomlValue& fields :
          providers_of(resolver.registry, library, find_definition(resolver, library, observer), profile)) {
-        if (applies(fields, user.tool, true)) {
-            providers.push_back({library, std::move(fields), profile, requirement, user});
+        if (provider_applies(fields, user.tool, true)) {
+            providers.push_back({.library = library,
+                                 .fields = std::move(fields),
+                                 .profile = profile,
+                                 .requirement = requirement,
+                                 .user = user});
         }
     }
     return providers;
 }
 
 ErrorDetails library_not_found(const LibraryName& wanted, const ResolvedLibrary& result, const Location& where) {
-    return not_found("library " + in_quotes(wanted.name) + (wanted.bounds.empty() ? "" : " " + wanted.constraint()) +
-                         " was not found",
-                     result.tried,
-                     result.help.empty() ? "install it, or set library." + wanted.name + ".root" : result.help, where);
+    std::string what = "library " + in_quotes(wanted.name);
+    if (!wanted.bounds.empty()) {
+        what += " " + wanted.constraint();
+    }
+    std::string help = result.help;
+    if (help.empty()) {
+        help = "install it, or set library." + wanted.name + ".root";
+    }
+    return not_found(what + " was not found", result.tried, help, where);
 }
 
 Strings known_libraries(const Resolver& resolver) {
@@ -297,7 +245,10 @@ Strings known_libraries(const Resolver& resolver) {
     }
     for (const std::string& file : resolver.settings.profile.files()) {
         for (const std::string& name : list_folder(parent_of(file) + "/libraries")) {
-            append_new(names, name.ends_with(".toml") ? Strings{name.substr(0, name.size() - 5)} : Strings{});
+            constexpr std::string_view suffix = ".toml";
+            if (name.ends_with(suffix)) {
+                append_new(names, {name.substr(0, name.size() - suffix.size())});
+            }
         }
     }
     return names;

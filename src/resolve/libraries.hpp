@@ -11,8 +11,8 @@ struct ResolvedLibrary {
     std::string provider{};
     std::string version{};
     std::string origin{};                  ///< Where it was found.
-    Usage usage{};                         ///< With that of the Libraries that it needs.
-    std::map<std::string, Tree> headers{}; ///< That each of those Libraries supplies.
+    Usage usage{};                         ///< It includes that of the Libraries that it needs.
+    std::map<std::string, Tree> headers{}; ///< The headers that each of those Libraries supplies.
     /// For each Library that a process should hold only one of, a symbol that shows which one it holds.
     std::map<std::string, std::string> exclusive_symbols{};
     std::vector<Rejection> tried{};
@@ -25,39 +25,44 @@ struct ResolvedLibrary {
 
 /// What Libraries are resolved for.
 struct LibraryUser {
-    /// Builds the probes. Null for a device module, which only needs headers.
+    /// It builds the probes. It is null for a device module, which only needs headers.
     const Tool* tool = nullptr;
     /// The toolkit of the module's device compiler, and its back end. Any other back end has its default toolkit.
     std::string toolkit{};
     std::string toolkit_backend{};
-    std::string version{}; ///< Of that compiler.
+    std::string version{}; ///< The device compiler's version.
     bool takes_environment_flags = true;
 };
 
-/// The first provider whose probe passes. The answer is cached, found or not. Throws only for bad configuration.
+/// Gives the first provider whose probe passes. The answer is cached, found or not.
+/// Throws only for bad configuration.
 ResolvedLibrary resolve_library(const Resolver& resolver, const LibraryName& wanted, const Requirement& requirement,
                                 const LibraryUser& user, Observer& observer);
 ErrorDetails library_not_found(const LibraryName& wanted, const ResolvedLibrary& result, const Location& where);
 
-/// The bundled Libraries, and those that the profile or the embedding program declares.
+/// Names the bundled Libraries, and those that the profile or the embedding program declares.
 Strings known_libraries(const Resolver& resolver);
 
 /// Adds `more` to `usage`. Throws if they define one macro differently; `whose` names the newcomer.
 void merge(Usage& usage, const Usage& more, const std::string& whose);
 /// Adds a Library, and the folders of the headers that it supplies.
-void use_library(const Resolver& resolver, const ResolvedLibrary& library, const std::string& name, Usage& usage);
+void use_library(Cache& cache, const ResolvedLibrary& library, const std::string& name, Usage& usage);
 
-struct Wanted {
+/// A Library that a module asks for.
+struct LibraryRequest {
     LibraryName name;
     Location where{};
     bool optional = false;
     Requirement requirement{};
 };
+/// This is the name by which src/cache/bundle and src/session know it.
+using Wanted = LibraryRequest;
+
 /// Resolves them side by side, and adds them in order. Returns their `exclusive_symbols`.
-std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<Wanted>& wanted,
+std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<LibraryRequest>& wanted,
                                                  const LibraryUser& user, Usage& usage, Observer& observer);
 
-/// The settings that every build with `tool` starts from: its target, and the profile's raw flags.
+/// Gives the settings that every build with `tool` starts from: its target, and the profile's raw flags.
 Settings base_settings(const Resolver& resolver, const Tool* tool, Observer& observer);
 
 } // namespace kbuild

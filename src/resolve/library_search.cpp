@@ -5,19 +5,17 @@
 namespace kbuild {
 namespace {
 
-Strings gnu_link_flags(const Usage& usage) {
-    const auto found = usage.link_flags.find("gnu");
-    return found == usage.link_flags.end() ? Strings{} : found->second;
-}
-
 /// A relative path in a raw flag starts at the module's folder.
 std::string from_module(const std::string& path, Observer& observer) {
-    return is_absolute(path) ? path : path_in(observer.module_folder(), path);
+    if (is_absolute(path)) {
+        return path;
+    }
+    return path_in(observer.module_folder(), path);
 }
 
-/// The libraries that `usage` and LDFLAGS leave to the linker.
+/// Gives the libraries that `usage` and LDFLAGS leave to the linker.
 std::vector<LinkedLibrary> unresolved_libraries(const Usage& usage, const EnvironmentFlags& environment) {
-    std::vector<LinkedLibrary> libraries = linked_libraries({.link_flags = {{"gnu", environment.link_flags}}});
+    std::vector<LinkedLibrary> libraries = linked_by_environment(environment);
     std::ranges::move(linked_libraries(usage), std::back_inserter(libraries));
     std::erase_if(libraries, [](const LinkedLibrary& library) {
         return library.archives_only || (library.in_libs && is_absolute(library.name));
@@ -51,9 +49,14 @@ Strings file_patterns(const LinkedLibrary& library, const std::string& os) {
 }
 
 std::string LibrarySearch::find(const LinkedLibrary& library, const Strings& folders) {
-    const Strings patterns = file_patterns(library, os_);
-    const Strings anywhere{""};
-    for (const std::string& folder : is_absolute(library.name) ? anywhere : folders) {
+    if (is_absolute(library.name)) {
+        return first_file(file_patterns(library, os_), {""});
+    }
+    return first_file(file_patterns(library, os_), folders);
+}
+
+std::string LibrarySearch::first_file(const Strings& patterns, const Strings& folders) {
+    for (const std::string& folder : folders) {
         for (const std::string& pattern : patterns) {
             if (!may_match(folder, pattern)) {
                 continue;
@@ -87,11 +90,11 @@ bool LibrarySearch::may_match(const std::string& folder, const std::string& patt
     return next != known.names.end() && next->starts_with(start);
 }
 
-Strings default_library_folders(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment,
+Strings default_library_folders(const SettingsReader& settings, const Tool& tool, const EnvironmentFlags& environment,
                                 Observer& observer) {
     Strings folders = environment.lib_dirs;
     append(folders, tool.lib_dirs);
-    for (const std::string& folder : resolver.settings.list("search.system_lib_dirs", observer)) {
+    for (const std::string& folder : settings.list("search.system_lib_dirs", observer)) {
         folders.push_back(replace_all(folder, "{arch}", tool.arch));
     }
     // GCC has listed these among its own already. Clang searches them last.
@@ -107,13 +110,13 @@ void add_run_paths(const Resolver& resolver, const Tool& tool, const Environment
     if (libraries.empty() || tool.os == "windows") {
         return;
     }
-    const Usage raw = sort_flags(gnu_link_flags(usage), true);
+    const Usage raw = sort_host_link_flags(usage);
     Strings given = usage.lib_dirs;
     for (const std::string& folder : raw.lib_dirs) {
         given.push_back(resolver.builder.world.locate(folder));
     }
     Strings searched = given;
-    append(searched, default_library_folders(resolver, tool, environment, observer));
+    append(searched, default_library_folders(resolver.settings, tool, environment, observer));
     append(given, environment.lib_dirs);
     append(given, folders_in_variable("LIBRARY_PATH", observer));
     std::set<std::string> named;

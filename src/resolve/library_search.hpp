@@ -7,14 +7,14 @@ namespace kbuild {
 
 struct LinkedLibrary;
 
-/// The names that a library's file may have, best first.
+/// Gives the names that a library's file may have, best first.
 Strings file_patterns(const LinkedLibrary& library, const std::string& os);
 
 class LibrarySearch {
 public:
     LibrarySearch(std::string os, Observer& observer) : os_(std::move(os)), observer_(observer) {}
 
-    /// The library's file in the first of `folders` that has one. Empty if none has.
+    /// Gives the library's file in the first of `folders` that has one. It is empty if none has.
     std::string find(const LinkedLibrary& library, const Strings& folders);
 
 private:
@@ -23,6 +23,7 @@ private:
         std::set<std::string> names{};
     };
 
+    std::string first_file(const Strings& patterns, const Strings& folders);
     bool may_match(const std::string& folder, const std::string& pattern);
 
     std::string os_;
@@ -30,8 +31,8 @@ private:
     std::map<std::string, Folder> folders_;
 };
 
-/// The folders that the linker searches without being told by `usage` itself, in order.
-Strings default_library_folders(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment,
+/// Gives the folders that the linker searches without being told by `usage` itself, in order.
+Strings default_library_folders(const SettingsReader& settings, const Tool& tool, const EnvironmentFlags& environment,
                                 Observer& observer);
 
 /// Adds a run path for each shared library that is left to the linker, and that it will find outside the system's and
@@ -39,7 +40,7 @@ Strings default_library_folders(const Resolver& resolver, const Tool& tool, cons
 void add_run_paths(const Resolver& resolver, const Tool& tool, const EnvironmentFlags& environment, Usage& usage,
                    Observer& observer);
 
-/// Whether the loader may be told of this folder, and needs to be. A stub is for linking only.
+/// Says whether the loader may be told of this folder, and needs to be. A stub is for linking only.
 bool is_run_path(const Resolver& resolver, const std::string& folder, Observer& observer);
 
 } // namespace kbuild

@@ -12,7 +12,7 @@ public:
     PkgConfig(const Resolver& resolver, Observer& observer) : resolver_(resolver), observer_(observer) {
         Strings names = resolver.settings.list("search.pkg_config", observer);
         for (auto name = names.begin(); name != names.end() && program_.empty(); ++name) {
-            program_ = find_program(resolver, *name, observer);
+            program_ = find_program(resolver.settings, *name, observer);
         }
         for (const char* name : {"PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"}) {
             environment_[name] = join(folders_in_variable(name, observer), separator_);
@@ -28,8 +28,11 @@ public:
             return true;
         }
         Strings folders = split(environment_["PKG_CONFIG_PATH"], separator_);
-        const std::string& given = environment_["PKG_CONFIG_LIBDIR"];
-        append(folders, split(given.empty() ? usual_path() : given, separator_ + "\n"));
+        std::string standard = environment_["PKG_CONFIG_LIBDIR"];
+        if (standard.empty()) {
+            standard = usual_path();
+        }
+        append(folders, split(standard, separator_ + "\n"));
         return std::ranges::any_of(
             folders, [&](const std::string& folder) { return observer_.is_file(path_in(folder, package + ".pc")); });
     }
@@ -59,7 +62,7 @@ private:
         return observed.output();
     }
 
-    /// The folders that are built into the program.
+    /// Gives the folders that are built into the program.
     std::string usual_path() {
         const auto ask_afresh = [&](Observer& own) {
             Observer unused(resolver_.builder.world);
@@ -81,7 +84,8 @@ private:
 
 } // namespace
 
-std::optional<Place> ask_pkg_config(const Resolver& resolver, const std::string& package, Observer& observer) {
+std::optional<LibraryLocation> ask_pkg_config(const Resolver& resolver, const std::string& package,
+                                              Observer& observer) {
     PkgConfig tool(resolver, observer);
     if (!tool.exists() || !tool.may_know(package)) {
         return std::nullopt;
@@ -90,16 +94,18 @@ std::optional<Place> ask_pkg_config(const Resolver& resolver, const std::string&
     if (contains(answers[0].err, "Package " + package + " was not found")) {
         return std::nullopt;
     }
-    Place place{"through pkg-config", sort_flags(split_words(answers[0].out).value_or(Strings{}), false), true,
-                std::string(trim(answers[2].out))};
-    merge(place.usage, sort_flags(split_words(answers[1].out).value_or(Strings{}), true), package);
+    LibraryLocation location{.label = "through pkg-config",
+                             .usage = sort_flags(split_words(answers[0].out).value_or(Strings{}), false),
+                             .searches_system = true,
+                             .version = std::string(trim(answers[2].out))};
+    merge(location.usage, sort_flags(split_words(answers[1].out).value_or(Strings{}), true), package);
     for (const Output& answer : answers) {
         if (!answer.succeeded()) {
             const Strings lines = lines_of(answer.err);
-            place.problem = lines.empty() ? "pkg-config failed" : shorten(lines.front(), 160);
+            location.problem = lines.empty() ? "pkg-config failed" : shorten(lines.front(), 160);
         }
     }
-    return place;
+    return location;
 }
 
 } // namespace kbuild

@@ -68,8 +68,10 @@ Usage own_usage(Cache& cache, const Request& request, Observer& observer) {
 }
 
 /// Adds a Library that the compiler needs, unless the module already asks for it at least as firmly.
-void add_implied(const std::string& name, bool optional, std::vector<Wanted>& wanted) {
-    const auto covers_it = [&](const Wanted& one) { return one.name.name == name && (optional || !one.optional); };
+void add_implied(const std::string& name, bool optional, std::vector<LibraryRequest>& wanted) {
+    const auto covers_it = [&](const LibraryRequest& one) {
+        return one.name.name == name && (optional || !one.optional);
+    };
     if (!name.empty() && std::ranges::none_of(wanted, covers_it)) {
         wanted.push_back({.name = {name, {}}, .optional = optional});
     }
@@ -85,13 +87,13 @@ bool is_of_suite(const Request& request) {
     });
 }
 
-std::vector<Wanted> libraries_of(const Request& request, const Compiler* device_compiler) {
+std::vector<LibraryRequest> libraries_of(const Request& request, const Compiler* device_compiler) {
     const Spec& spec = request.spec;
-    std::vector<Wanted> wanted;
+    std::vector<LibraryRequest> wanted;
     const auto add_named = [&](const Strings& names, bool optional) {
         for (const std::string& text : names) {
             const Location where = request.origin(text);
-            Wanted one{.name = LibraryName::parse(text, where), .where = where, .optional = optional};
+            LibraryRequest one{.name = LibraryName::parse(text, where), .where = where, .optional = optional};
             if (const auto required = spec.require.find(one.name.name); required != spec.require.end()) {
                 one.requirement = required->second;
             }
@@ -148,13 +150,13 @@ Plan make_plan(const Resolver& resolver, const Request& request, const DeviceCho
 
     Usage& usage = plan.settings.usage;
     if (user.takes_environment_flags) {
-        usage.environment = environment_flags(resolver, host_tools(plan), observer);
+        usage.environment = environment_flags(resolver.settings, host_tools(plan), observer);
     }
     merge(usage, own_usage(resolver.builder.cache, request, observer), request.name);
     plan.exclusive_symbols = use_libraries(resolver, libraries_of(request, device_compiler), user, usage, observer);
     if (user.tool != nullptr) {
         add_run_paths(resolver, *user.tool, usage.environment, usage, observer);
-        plan.launcher = find_launcher(resolver, observer);
+        plan.launcher = find_launcher(resolver.settings, observer);
     }
     plan.precompile = resolver.settings.text("compiler.precompile", observer) != "false";
     return plan;

@@ -10,7 +10,7 @@ namespace kbuild {
 /// The suite's kernels are kbuild's own. They are checked and timed as they are written, whatever the user's flags.
 bool is_of_suite(const Request& request);
 /// Gives the Libraries that a module names, and the runtime that its device compiler needs. That may be null.
-std::vector<Wanted> libraries_of(const Request& request, const Compiler* device_compiler);
+std::vector<LibraryRequest> libraries_of(const Request& request, const Compiler* device_compiler);
 /// Says what the Libraries of a plan are resolved for.
 LibraryUser library_user_of(const Request& request, const Plan& plan);
 

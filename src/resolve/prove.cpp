@@ -29,7 +29,7 @@ static inline int kbuild_versions(int header_major, int header_minor, int major,
 }
 )";
 
-/// So that a probe that looks for its symbols with dlsym serves on Windows too. It searches the Library's DLLs.
+/// Gives a <dlfcn.h> for Windows, so that a probe can use dlsym there too. It searches the Library's DLLs.
 std::string dlfcn_for(const Usage& usage) {
     std::string names;
     for (const std::string& dll : dlls_of(usage)) {
@@ -61,6 +61,21 @@ std::string references_to(const Strings& symbols) {
     return text + "#ifdef __cplusplus\n}\n#endif\n";
 }
 
+bool has_optional_header(const TomlValue& fields, const Usage& usage, Observer& observer) {
+    const std::string header = fields.text_at("probe.optional_header");
+    const auto holds = [&](const std::string& folder) { return observer.is_file(path_in(folder, header)); };
+    return !header.empty() && std::ranges::any_of(usage.system_include_dirs, holds);
+}
+
+/// Gives a probe that includes the header, and takes the address of the symbol if there is one.
+std::string probe_of_header(const std::string& header, const std::string& symbol) {
+    std::string source = "#include <" + header + ">\nKBUILD_PROBE {\n";
+    if (!symbol.empty()) {
+        source += "void* volatile address = (void*)&" + symbol + ";\n(void)address;\n";
+    }
+    return source + "return 0;\n}\n";
+}
+
 Plan probe_plan(const Resolver& resolver, const Provider& provider, const Usage& usage, bool runs, Observer& observer) {
     const Tool& tool = *provider.user.tool;
     const TomlValue& fields = provider.fields;
@@ -77,24 +92,22 @@ Plan probe_plan(const Resolver& resolver, const Provider& provider, const Usage&
     const std::string symbol = fields.text_at("probe.symbol");
     Strings symbols = provider.requirement.symbols;
     if (runs && fields.find("probe.source") != nullptr) {
-        const std::string optional = fields.text_at("probe.optional_header");
-        const auto holds = [&](const std::string& folder) { return observer.is_file(path_in(folder, optional)); };
-        source += !optional.empty() && std::ranges::any_of(usage.system_include_dirs, holds)
-                      ? "#define KBUILD_OWN_HEADER 1\n"
-                      : "";
+        if (has_optional_header(fields, usage, observer)) {
+            source += "#define KBUILD_OWN_HEADER 1\n";
+        }
         source += fields.text_at("probe.source");
         if (tool.os == "windows") {
             plan.settings.usage.include_dirs.push_back(resolver.builder.cache.tree({{"dlfcn.h", dlfcn_for(usage)}}));
         }
         // An archive gives up only the members that something refers to.
-        append_new(symbols, std::ranges::count(usage.libs, ".a", suffix_of) > 0 ? split(symbol, " ") : Strings{});
+        if (std::ranges::count(usage.libs, ".a", suffix_of) > 0) {
+            append_new(symbols, split(symbol, " "));
+        }
     } else if (header.empty()) {
         source += "KBUILD_PROBE { return 0; }\n";
         append_new(symbols, split(symbol, " "));
     } else {
-        source += "#include <" + header + ">\nKBUILD_PROBE {\n";
-        source += (symbol.empty() ? "" : "void* volatile address = (void*)&" + symbol + ";\n(void)address;\n") +
-                  "return 0;\n}\n";
+        source += probe_of_header(header, symbol);
     }
     const std::string suffix = tool.language == Language::c ? ".c" : ".cpp";
     plan.units.push_back({Source::text("probe" + suffix, source), tool.language});
@@ -105,34 +118,52 @@ Plan probe_plan(const Resolver& resolver, const Provider& provider, const Usage&
 }
 
 bool is_shared_object(const std::string& path) {
-    const std::string head = is_absolute(path) ? read_start(path, 18) : "";
+    if (!is_absolute(path)) {
+        return false;
+    }
+    const std::string head = read_start(path, 18);
     return head.size() == 18 && head.starts_with("\177ELF") && head[16] == 3;
 }
 
 /// The worker prints "loaded" once the loader is content, and then whatever the probe prints.
-Output build_and_run(const Resolver& resolver, const Plan& plan, const Strings& preloaded, const Strings& worker,
+Output build_and_run(const Builder& builder, const Plan& plan, const Strings& preloaded, const Strings& worker,
                      Observer& observer) {
-    const BuildOutput built = run_plan(resolver.builder, plan, observer);
+    const BuildOutput built = run_plan(builder, plan, observer);
     if (built.failure) {
         throw Error(*built.failure);
     }
     if (worker.empty()) {
         return {.out = "loaded\n"};
     }
-    const Work work = resolver.builder.cache.writable().work();
+    const Work work = builder.cache.writable().work();
     Step step{{worker, work.path()}};
     append(step.command.argv, {"probe", built.blob.path});
     append(step.command.argv, preloaded);
     observer.variable("LD_LIBRARY_PATH");
     constexpr Time limit = 120 * second;
     if (worker.front() != worker_program) {
-        return resolver.builder.processes.run(step, work.path(),
-                                              limit); // What an emulator opens is not what the probe does.
+        // What an emulator opens is not what the probe opens, so it is not observed.
+        return builder.processes.run(step, work.path(), limit);
     }
     // A library may ask a driver or a daemon, which no evidence can cover. What was seen of it still counts.
-    const ObservedRun run(resolver.builder, step, work.path(), limit);
+    const ObservedRun run(builder, step, work.path(), limit);
     run.record(observer);
     return run.output();
+}
+
+/// Describes the failure of a probe that gave no reason of its own.
+std::string describe_failed_probe(const Output& output) {
+    if (output.timed_out) {
+        return "its probe did not finish";
+    }
+    if (output.signal != 0) {
+        return "its probe died of " + host::signal_name(output.signal);
+    }
+    const Strings said = lines_of(output.err);
+    if (said.empty()) {
+        return "its probe failed";
+    }
+    return shorten(replace_all(said.back(), "error: ", ""), 200);
 }
 
 Proof read_proof(const Output& output, Observer& observer) {
@@ -148,65 +179,89 @@ Proof read_proof(const Output& output, Observer& observer) {
     if (output.succeeded()) {
         return proof;
     }
-    const std::optional<std::string> verdict = line_after(output.out, "error ");
-    const Strings said = lines_of(output.err);
-    proof.problem = verdict              ? *verdict
-                    : output.timed_out   ? "its probe did not finish"
-                    : output.signal != 0 ? "its probe died of " + host::signal_name(output.signal)
-                    : said.empty()       ? "its probe failed"
-                                         : shorten(replace_all(said.back(), "error: ", ""), 200);
-    if (!verdict) {
+    if (const std::optional<std::string> reason = line_after(output.out, "error ")) {
+        proof.problem = *reason;
+    } else {
+        proof.problem = describe_failed_probe(output);
         observer.unrepeatable("a probe failed");
     }
     return proof;
+}
+
+/// Runs the probe without linking it to the Library, which the worker opens first. Linking against a large library
+/// takes several times as long as opening it. Gives nothing if the Library cannot be used in that way.
+std::optional<Output> run_unlinked(const Builder& builder, const Plan& plan, const Strings& worker,
+                                   Observer& observer) {
+    const Usage& usage = plan.settings.usage;
+    if (worker.empty() || usage.libs.empty() || !std::ranges::all_of(usage.libs, is_shared_object) ||
+        !usage.link_flags.empty()) {
+        return std::nullopt;
+    }
+    Plan unlinked = plan;
+    unlinked.product = LinkProduct::probe;
+    unlinked.settings.usage.libs.clear();
+    const Strings dependencies_first(usage.libs.rbegin(), usage.libs.rend());
+    Output output;
+    Observer files(builder.world);
+    // The libraries are digested while the probe is built.
+    for_each_index(2, 2, [&](std::size_t task) {
+        if (task == 0) {
+            output = build_and_run(builder, unlinked, dependencies_first, worker, observer);
+            return;
+        }
+        for (const std::string& library : dependencies_first) {
+            files.file(library);
+        }
+    });
+    observer.absorb(files.evidence());
+    if (!line_after(output.out, "loaded")) {
+        return std::nullopt;
+    }
+    return output;
+}
+
+Output run_linked(const Builder& builder, const Plan& plan, const Strings& worker, Observer& observer) {
+    // Windows loads a DLL only if something is imported from it, so the worker is told to load them all.
+    Strings dlls;
+    if (plan.settings.target.os == "windows") {
+        dlls = dlls_of(plan.settings.usage);
+    }
+    std::erase_if(dlls, std::not_fn(is_absolute));
+    for (const std::string& dll : dlls) {
+        observer.file(dll);
+    }
+    std::ranges::reverse(dlls);
+    return build_and_run(builder, plan, dlls, worker, observer);
 }
 
 } // namespace
 
 Proof prove(const Resolver& resolver, const Provider& provider, const Usage& usage, Observer& observer) {
     const Tool& tool = *provider.user.tool;
-    const Strings worker =
-        provider.fields.text_at("probe.load") == "false" ? Strings{} : worker_for(resolver, tool, observer);
+    Strings worker;
+    if (provider.fields.text_at("probe.load") != "false") {
+        worker = worker_for(resolver, tool, observer);
+    }
     const bool runs = !worker.empty();
     for (const std::string& name : provider.fields.texts_at("probe.variables")) {
         observer.variable(name);
     }
     try {
         const Plan plan = probe_plan(resolver, provider, usage, runs, observer);
-        // Linking against a large library takes several times as long as opening it, so try opening it first.
-        const Usage& all = plan.settings.usage;
-        if (runs && !all.libs.empty() && std::ranges::all_of(all.libs, is_shared_object) && all.link_flags.empty()) {
-            Plan light = plan;
-            light.product = LinkProduct::probe;
-            light.settings.usage.libs.clear();
-            const Strings dependencies_first(all.libs.rbegin(), all.libs.rend());
-            Output output;
-            Observer files(resolver.builder.world);
-            for_each_index(2, 2, [&](std::size_t task) {
-                if (task == 0) {
-                    output = build_and_run(resolver, light, dependencies_first, worker, observer);
-                    return;
-                }
-                for (const std::string& library : dependencies_first) {
-                    files.file(library);
-                }
-            });
-            observer.absorb(files.evidence());
-            if (line_after(output.out, "loaded")) {
-                return read_proof(output, observer);
-            }
+        if (const std::optional<Output> output = run_unlinked(resolver.builder, plan, worker, observer)) {
+            return read_proof(*output, observer);
         }
-        // A DLL is loaded only if something is imported from it.
-        Strings dlls = tool.os == "windows" ? dlls_of(all) : Strings{};
-        std::erase_if(dlls, std::not_fn(is_absolute));
-        std::ranges::for_each(dlls, [&](const std::string& dll) { observer.file(dll); });
-        return read_proof(build_and_run(resolver, plan, {dlls.rbegin(), dlls.rend()}, worker, observer), observer);
+        return read_proof(run_linked(resolver.builder, plan, worker, observer), observer);
     } catch (const Error& error) {
         if (error.fault() != Fault::failure) {
             throw;
         }
         observer.unrepeatable("a probe failed");
-        return {error.message() + (error.help().empty() ? "" : "; " + error.help())};
+        Proof proof{.problem = error.message()};
+        if (!error.help().empty()) {
+            proof.problem += "; " + error.help();
+        }
+        return proof;
     }
 }
 

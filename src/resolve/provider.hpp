@@ -6,20 +6,28 @@
 namespace kbuild {
 
 struct Provider {
-    std::string library;
-    TomlValue fields;                   ///< The file's defaults, then the provider's own, then the profile's.
+    std::string library{};
+    TomlValue fields{};                 ///< The file's defaults, then the provider's own, then the profile's.
     const TomlValue* profile = nullptr; ///< [library.NAME], if there is one.
-    Requirement requirement;
-    LibraryUser user;
-    EnvironmentFlags environment{}; ///< For its search and its probe.
+    Requirement requirement{};
+    LibraryUser user{};
+    EnvironmentFlags environment{}; ///< These count for its search and its probe.
+
+    /// Gives what the profile's [library.NAME] sets for `key`, or null.
+    [[nodiscard]] const TomlValue* set_by_profile(std::string_view key) const {
+        if (profile == nullptr) {
+            return nullptr;
+        }
+        return profile->child(key);
+    }
 };
 
-/// The providers that apply when a bundle is packed, in order.
+/// Gives the providers that apply when a bundle is packed, in order.
 std::vector<Provider> bundle_providers(const Resolver& resolver, const std::string& library,
                                        const Requirement& requirement, const LibraryUser& user, Observer& observer);
 
-/// Where to look. Its folders are absolute and its `libs` are still names.
-struct Place {
+/// A location where a Library may be. Its folders are absolute, and its `libs` are still names.
+struct LibraryLocation {
     std::string label{};
     Usage usage{};
     bool searches_system = false; ///< The compiler's own folders count too.
@@ -27,18 +35,19 @@ struct Place {
     std::string problem{};
 };
 
-/// Calls `take` with each of the provider's places, best first, until it returns true.
-void each_place(const Resolver& resolver, const Provider& provider, Observer& observer,
-                const std::function<bool(Place)>& take);
+/// Calls `take` with each of the provider's locations, best first, until it returns true.
+void each_location(const Resolver& resolver, const Provider& provider, Observer& observer,
+                   const std::function<bool(LibraryLocation)>& take);
 /// Finds the headers and the library files, and drops the folders that go without saying. Returns what is missing.
-std::optional<Rejection> locate_files(const Resolver& resolver, const Provider& provider, Place& place,
+std::optional<Rejection> locate_files(const Resolver& resolver, const Provider& provider, LibraryLocation& location,
                                       Observer& observer);
 
-/// Nothing if pkg-config does not know the package.
-std::optional<Place> ask_pkg_config(const Resolver& resolver, const std::string& package, Observer& observer);
-/// Runs a Library's `ask` command. Nothing if there is no such program.
-std::optional<Place> ask_program(const Resolver& resolver, Strings argv, Observer& observer);
+/// Gives nothing if pkg-config does not know the package.
+std::optional<LibraryLocation> ask_pkg_config(const Resolver& resolver, const std::string& package, Observer& observer);
+/// Runs a Library's `ask` command. Gives nothing if there is no such program.
+std::optional<LibraryLocation> ask_program(const Resolver& resolver, Strings argv, Observer& observer);
 
+/// What a probe showed. `problem` is empty if the Library works.
 struct Proof {
     std::string problem{};
     std::string version{};

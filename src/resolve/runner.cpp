@@ -6,13 +6,27 @@
 namespace kbuild {
 namespace {
 
-/// Such as "aarch64 linux". Empty for a format that is not looked into.
-std::string system_of(const std::string& program) {
-    const std::string head = read_start(program, 4096);
-    if (head.starts_with("\177ELF") && head.size() > 18) {
-        return std::string(head[18] == '\x3E' ? "x86_64" : head[18] == '\xB7' ? "aarch64" : "other") + " linux";
+std::string arch_of_elf(char machine) {
+    if (machine == '\x3E') {
+        return "x86_64";
     }
-    return pe::arch_of(head).empty() ? "" : pe::arch_of(head) + " windows";
+    if (machine == '\xB7') {
+        return "aarch64";
+    }
+    return "other";
+}
+
+/// Names the system that a program is for, such as "aarch64 linux". It is empty for a format that is not known.
+std::string system_of(const std::string& program) {
+    constexpr std::size_t elf_machine_at = 18;
+    const std::string head = read_start(program, 4096);
+    if (head.starts_with("\177ELF") && head.size() > elf_machine_at) {
+        return arch_of_elf(head[elf_machine_at]) + " linux";
+    }
+    if (const std::string arch = pe::arch_of(head); !arch.empty()) {
+        return arch + " windows";
+    }
+    return "";
 }
 
 } // namespace
@@ -40,9 +54,10 @@ Strings worker_for(const Resolver& resolver, const Tool& tool, Observer& observe
     if (const std::string system = system_of(path); !system.empty() && system != target) {
         worker->fail("this worker is for " + system + ", but " + tool.label() + " builds for " + target, help);
     }
-    Strings words = runner ? candidate_from(resolver, *runner, observer).words : Strings{};
+    Strings words;
     if (runner) {
-        const std::string program = find_program(resolver, words.front(), observer);
+        words = candidate_from(resolver, *runner, observer).words;
+        const std::string program = find_program(resolver.settings, words.front(), observer);
         if (program.empty()) {
             runner->fail("the runner " + in_quotes(words.front()) + " was not found",
                          "install it, or give its full path");

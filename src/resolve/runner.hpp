@@ -7,8 +7,8 @@ namespace kbuild {
 
 bool builds_for_host(const Tool& tool);
 
-/// The words that start a worker which can load what `tool` builds: this machine's own, or else `target.runner`
-/// and `target.worker`. Empty if there is none. Throws if those settings cannot work.
+/// Gives the words that start a worker which can load what `tool` builds: this machine's own, or else `target.runner`
+/// and `target.worker`. It is empty if there is none. Throws if those settings cannot work.
 Strings worker_for(const Resolver& resolver, const Tool& tool, Observer& observer);
 
 } // namespace kbuild

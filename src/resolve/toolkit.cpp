@@ -75,9 +75,9 @@ private:
     Strings roots_for(const std::string& pattern) {
         constexpr std::string_view on_path = "PATH:";
         if (!pattern.starts_with(on_path)) {
-            return expand_folders(resolver_, pattern, observer_);
+            return expand_folders(resolver_.settings, pattern, observer_);
         }
-        const std::string program = find_program(resolver_, pattern.substr(on_path.size()), observer_);
+        const std::string program = find_program(resolver_.settings, pattern.substr(on_path.size()), observer_);
         if (program.empty()) {
             return {};
         }
@@ -87,7 +87,7 @@ private:
 
     Toolkit toolkit_of_compiler(const TomlValue& setting) {
         Strings words = candidate_from(resolver_, setting, observer_).words;
-        const std::string path = find_program(resolver_, words.front(), observer_);
+        const std::string path = find_program(resolver_.settings, words.front(), observer_);
         if (path.empty()) {
             throw Error(Fault::failure,
                         "the " + backend_.traits().title + " compiler " + in_quotes(words.front()) + " does not exist",

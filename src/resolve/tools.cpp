@@ -1,13 +1,20 @@
 #include "resolve/tools.hpp"
 
 #include "platform/windows_text.hpp"
-#include "resolve/windows.hpp"
+
+#include "toolchains/compiler_locator.hpp"
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
 
-Strings words_of(const Resolver& resolver, const TomlValue& setting, Observer& observer) {
-    const Profile& profile = resolver.settings.profile;
+/// Names ccache and its like. They can return a stale object, so the compiler behind them is called instead.
+Strings compiler_caches(const SettingsReader& settings, Observer& observer) {
+    return settings.list("search.launchers", observer);
+}
+
+Strings words_of(const SettingsReader& settings, const TomlValue& setting, Observer& observer) {
+    const Profile& profile = settings.profile;
     Strings words;
     for (const TomlValue& item : setting.items) {
         words.push_back(profile.expand(item, variables_of(observer)));
@@ -16,12 +23,15 @@ Strings words_of(const Resolver& resolver, const TomlValue& setting, Observer& o
         // A path with a space in it is one word if such a file exists.
         const std::string text = profile.expand(setting, variables_of(observer));
         const bool one_file = name_of(text) != text && observer.is_file(path_in(setting.base, text));
-        words = one_file ? Strings{text} : split_words(text).value_or(Strings{text});
+        words = {text};
+        if (!one_file) {
+            words = split_words(text).value_or(words);
+        }
     }
     if (words.empty()) {
         setting.fail("this names no program", "remove the setting, or name a compiler");
     }
-    while (words.size() > 1 && has(resolver.settings.list("search.launchers", observer), name_of(words.front()))) {
+    while (words.size() > 1 && has(compiler_caches(settings, observer), name_of(words.front()))) {
         words.erase(words.begin());
     }
     if (contains(words.front(), "/") && !is_absolute(words.front())) {
@@ -34,21 +44,64 @@ Strings words_of(const Resolver& resolver, const TomlValue& setting, Observer& o
 Candidate declared(const Resolver& resolver, const TomlValue& table, Observer& observer) {
     Strings families;
     for (const Compiler* compiler : resolver.registry.compilers()) {
-        append(families,
-               has(compiler->traits().languages, Language::cxx) ? Strings{compiler->traits().name} : Strings{});
+        if (has(compiler->traits().languages, Language::cxx)) {
+            families.push_back(compiler->traits().name);
+        }
     }
     const TomlValue* like = table.child("like");
     const TomlValue* program = table.child("program");
     if (like == nullptr || program == nullptr) {
-        table.fail("toolchain." + table.key + " needs both `like` and `program`",
-                   R"(write, say, like = "clang" and program = "icpx")");
+        table.fail("toolchain." + table.key + " needs both `like` and `program`", help_for_toolchain_table());
     }
     if (!has(families, like->text)) {
         like->fail("there is no compiler family " + in_quotes(like->text), suggest(like->text, families));
     }
-    Candidate candidate{words_of(resolver, *program, observer), program->where, like->text, table.key};
+    Candidate candidate{.words = words_of(resolver.settings, *program, observer),
+                        .origin = program->where,
+                        .family = like->text,
+                        .name = table.key};
     append(candidate.words, table.texts_at("flags"));
     return candidate;
+}
+
+/// Runs the locator, and gives the compilers of all the installations that it reports, newest first.
+Strings located_compilers(const SettingsReader& settings, const Builder& builder, Observer& observer) {
+    Strings compilers;
+    for (const std::string& program : settings.list(locator::programs_key, observer)) {
+        if (!observer.file(program).stamp.exists()) {
+            continue;
+        }
+        for (const std::string& folder : settings.list(locator::records_key, observer)) {
+            observer.glob(locator::records_pattern(folder));
+        }
+        const Work work = builder.cache.writable().work();
+        const Step step{.command = {locator::command(program), work.path()}};
+        const Output output = builder.processes.run(step, work.path(), 60 * second);
+        if (!output.succeeded()) {
+            observer.unrepeatable(program + " failed");
+            continue;
+        }
+        for (const std::string& installation : lines_of(output.out)) {
+            append(compilers, observer.glob(locator::compilers_pattern(installation)));
+        }
+    }
+    locator::sort_newest_first(compilers);
+    return compilers;
+}
+
+/// Gives the names or paths of the programs that one item of a search list stands for.
+Strings programs_for(const Resolver& resolver, const std::string& pattern, Observer& observer) {
+    if (pattern == locator::search_item) {
+        return located_compilers(resolver.settings, resolver.builder, observer);
+    }
+    if (!contains(pattern, "*")) {
+        return {pattern};
+    }
+    Strings names;
+    for (const std::string& folder : folders_in_variable("PATH", observer)) {
+        append_new(names, observer.list(folder, pattern));
+    }
+    return names;
 }
 
 } // namespace
@@ -56,35 +109,48 @@ Candidate declared(const Resolver& resolver, const TomlValue& table, Observer& o
 ErrorDetails not_found(const std::string& message, const std::vector<Rejection>& tried, const std::string& help,
                        const Location& where) {
     constexpr std::size_t most_shown = 8;
-    ErrorDetails error{Fault::failure, message, "", where};
+    ErrorDetails error{.message = message, .location = where};
     for (const Rejection& one : tried) {
         if (error.notes.size() < most_shown) {
             error.notes.push_back("tried: " + one.what + ": " + one.why);
         }
-        error.help = error.help.empty() ? one.help : error.help;
+        if (error.help.empty()) {
+            error.help = one.help;
+        }
+    }
+    if (!tried.empty()) {
+        error.first_tried = tried.front().what + ": " + tried.front().why;
     }
     if (tried.size() > most_shown) {
         error.notes.push_back("tried: " + std::to_string(tried.size() - most_shown) +
                               " more, which `kbuild doctor -v` lists");
     }
-    error.help = error.help.empty() ? help : error.help;
+    if (error.help.empty()) {
+        error.help = help;
+    }
     return error;
 }
 
 Rejection missing_program(const std::string& name) {
-    return {name, is_absolute(name) ? "there is no such program" : "it is not on PATH"};
+    if (is_absolute(name)) {
+        return {.what = name, .why = "there is no such program"};
+    }
+    return {.what = name, .why = "it is not on PATH"};
 }
 
-std::string find_program(const Resolver& resolver, const std::string& given, Observer& observer) {
+std::string find_program(const SettingsReader& settings, const std::string& given, Observer& observer) {
     const std::string name = program_file(given);
-    const Strings launchers = resolver.settings.list("search.launchers", observer);
-    const auto is_launcher = [&](const std::string& path) { return has(launchers, name_of(real_path(path))); };
-    if (is_absolute(name) && !is_launcher(name)) {
-        return observer.is_file(name) && can_execute(name) ? name : "";
+    const Strings caches = compiler_caches(settings, observer);
+    const auto is_cache = [&](const std::string& path) { return has(caches, name_of(real_path(path))); };
+    if (is_absolute(name) && !is_cache(name)) {
+        if (observer.is_file(name) && can_execute(name)) {
+            return name;
+        }
+        return "";
     }
     for (const std::string& folder : folders_in_variable("PATH", observer)) {
         if (std::string path = path_in(folder, name_of(name));
-            observer.is_file(path) && can_execute(path) && !is_launcher(path)) {
+            observer.is_file(path) && can_execute(path) && !is_cache(path)) {
             return path;
         }
     }
@@ -92,24 +158,24 @@ std::string find_program(const Resolver& resolver, const std::string& given, Obs
 }
 
 Candidate candidate_from(const Resolver& resolver, const TomlValue& setting, Observer& observer) {
-    const std::optional<TomlValue> toolchains = resolver.settings.demanded("toolchain", observer);
-    if (const TomlValue* table = toolchains ? toolchains->child(setting.text) : nullptr) {
+    const TomlValue toolchains = resolver.settings.demanded("toolchain", observer).value_or(TomlValue{});
+    if (const TomlValue* table = toolchains.child(setting.text)) {
         return declared(resolver, *table, observer);
     }
-    return {words_of(resolver, setting, observer), setting.where};
+    return {words_of(resolver.settings, setting, observer), setting.where};
 }
 
-Strings find_launcher(const Resolver& resolver, Observer& observer) {
-    const std::optional<TomlValue> setting = resolver.settings.demanded("compiler.launcher", observer);
+Strings find_launcher(const SettingsReader& settings, Observer& observer) {
+    const std::optional<TomlValue> setting = settings.demanded("compiler.launcher", observer);
     if (!setting || (setting->text.empty() && setting->items.empty())) {
         return {};
     }
-    Strings words = words_of(resolver, *setting, observer);
-    if (has(resolver.settings.list("search.launchers", observer), name_of(words.front()))) {
+    Strings words = words_of(settings, *setting, observer);
+    if (has(compiler_caches(settings, observer), name_of(words.front()))) {
         setting->fail(name_of(words.front()) + " cannot be the launcher, since it can return a stale object",
                       "name distcc or icecc; to share results between machines, set cache.shared.url");
     }
-    const std::string name = std::exchange(words.front(), find_program(resolver, words.front(), observer));
+    const std::string name = std::exchange(words.front(), find_program(settings, words.front(), observer));
     if (words.front().empty()) {
         throw Error(Fault::failure, "the launcher " + in_quotes(name) + " was not found",
                     "install it, or remove compiler.launcher", setting->where);
@@ -118,7 +184,7 @@ Strings find_launcher(const Resolver& resolver, Observer& observer) {
 }
 
 Identified identify(const Resolver& resolver, const Candidate& candidate, Language language, Observer& observer) {
-    Tool seed{.language = language, .program = find_program(resolver, candidate.words.front(), observer)};
+    Tool seed{.language = language, .program = find_program(resolver.settings, candidate.words.front(), observer)};
     if (seed.program.empty()) {
         return {.rejection = missing_program(candidate.words.front())};
     }
@@ -133,18 +199,10 @@ void each_host_candidate(const Resolver& resolver, Language language, Observer& 
     std::set<std::string> seen;
     for (const std::string& pattern :
          resolver.settings.list("search." + resolver.registry.traits_of(language).name, observer)) {
-        Strings names = pattern == "vswhere:" ? visual_studio_compilers(resolver, observer) : Strings{pattern};
-        if (contains(pattern, "*")) {
-            names.clear();
-            for (const std::string& folder : folders_in_variable("PATH", observer)) {
-                append_new(names, observer.list(folder, pattern));
-            }
-        }
-        for (const std::string& name : names) {
-            // clang and clang-cl are one file, and so two compilers, but g++ and g++-12 are one.
-            const std::string path = find_program(resolver, name, observer);
-            if (!path.empty() && seen.insert(real_path(path) + (contains(name, "-cl") ? "cl" : "")).second &&
-                take({{path}})) {
+        for (const std::string& name : programs_for(resolver, pattern, observer)) {
+            const std::string path = find_program(resolver.settings, name, observer);
+            if (!path.empty() && seen.insert(real_path(path) + driver_mode_of(name)).second &&
+                take({.words = {path}})) {
                 return;
             }
         }
@@ -175,8 +233,8 @@ ToolChoice choose_host(const Resolver& resolver, Language language, Observer& ob
     std::optional<TomlValue> setting =
         resolver.settings.demanded("compiler." + resolver.registry.traits_of(language).name, observer);
     if (!setting && language == Language::c) {
-        setting =
-            resolver.settings.demanded("compiler.cxx", observer); // Its driver compiles C too, and is sure to match.
+        // The C++ driver compiles C too, and is sure to match.
+        setting = resolver.settings.demanded("compiler.cxx", observer);
     }
     if (setting) {
         consider(candidate_from(resolver, *setting, observer));
@@ -191,7 +249,7 @@ ErrorDetails no_host_compiler(const Resolver& resolver, Language language, const
     const std::string what = resolver.registry.traits_of(language).title + " compiler";
     if (choice.origin.file.empty()) {
         return not_found("no working " + what + " was found", choice.tried,
-                         resolver.settings.get("search.help.host", observer).value_or(TomlValue{}).text);
+                         resolver.settings.text("search.help.host", observer));
     }
     return not_found("the " + what + " that was asked for cannot be used", choice.tried,
                      "correct that setting, or remove it to let kbuild choose", choice.origin);
@@ -212,14 +270,14 @@ bool is_system_folder(const Resolver& resolver, const std::string& folder, Obser
         [&](const std::string& pattern) { return real == real_path(replace_all(pattern, "{arch}", host::arch())); });
 }
 
-Strings expand_folders(const Resolver& resolver, const std::string& pattern, Observer& observer) {
+Strings expand_folders(const SettingsReader& settings, const std::string& pattern, Observer& observer) {
     constexpr std::string_view sites = "${site_packages}";
     Strings patterns;
     if (pattern.starts_with(sites)) {
-        for (const std::string& site : resolver.settings.list("search.site_packages", observer)) {
+        for (const std::string& site : settings.list("search.site_packages", observer)) {
             patterns.push_back(site + pattern.substr(sites.size()));
         }
-    } else if (const auto expanded = resolver.settings.profile.try_expand(pattern, variables_of(observer))) {
+    } else if (const auto expanded = settings.profile.try_expand(pattern, variables_of(observer))) {
         patterns.push_back(*expanded);
     }
     Strings folders;

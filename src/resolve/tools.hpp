@@ -25,7 +25,7 @@ ErrorDetails not_found(const std::string& message, const std::vector<Rejection>&
 struct Candidate {
     Strings words{};      ///< The program and its first arguments.
     Location origin{};    ///< Where it was asked for; empty if it was merely found.
-    std::string family{}; ///< Empty: any that recognises it.
+    std::string family{}; ///< If it is empty, any family that recognises the program will do.
     std::string name{};
 };
 
@@ -41,14 +41,17 @@ struct ToolChoice {
     Location origin{};
 };
 
-/// The first executable of that name on PATH, passing over ccache and its like. Empty if there is none.
-std::string find_program(const Resolver& resolver, const std::string& name, Observer& observer);
+/// Gives the first executable of that name on PATH, passing over ccache and its like. It is empty if there is none.
+std::string find_program(const SettingsReader& settings, const std::string& name, Observer& observer);
+inline std::string find_program(const Resolver& resolver, const std::string& name, Observer& observer) {
+    return find_program(resolver.settings, name, observer);
+}
 /// Says why `find_program` gave nothing.
 Rejection missing_program(const std::string& name);
-/// A compiler that a setting names, without any launcher before it.
+/// Gives the compiler that a setting names, without ccache or its like before it.
 Candidate candidate_from(const Resolver& resolver, const TomlValue& setting, Observer& observer);
-/// The words of `compiler.launcher`, if it is set. Throws if it cannot be used.
-Strings find_launcher(const Resolver& resolver, Observer& observer);
+/// Gives the words of `compiler.launcher`, if it is set. Throws if it cannot be used.
+Strings find_launcher(const SettingsReader& settings, Observer& observer);
 /// Probes `seed`, of which the program, language and perhaps the root and host are given. The answer is cached.
 Identified identify(const Resolver& resolver, const Tool& seed, Observer& observer);
 Identified identify(const Resolver& resolver, const Candidate& candidate, Language language, Observer& observer);
@@ -56,16 +59,16 @@ Identified identify(const Resolver& resolver, const Candidate& candidate, Langua
 /// Calls `take` with each C or C++ compiler that can be found, best first, until it returns true.
 void each_host_candidate(const Resolver& resolver, Language language, Observer& observer,
                          const std::function<bool(const Candidate&)>& take);
-/// The one that the settings name, or else the first that works.
+/// Chooses the one that the settings name, or else the first that works.
 ToolChoice choose_host(const Resolver& resolver, Language language, Observer& observer);
 ErrorDetails no_host_compiler(const Resolver& resolver, Language language, const ToolChoice& choice,
                               Observer& observer);
-/// The chosen one, or that Error.
+/// Gives the chosen one, or throws the error of `no_host_compiler`.
 Tool host_tool(const Resolver& resolver, Language language, Observer& observer);
 
-/// Whether the loader finds what is in this folder unaided.
+/// Says whether the loader finds what is in this folder unaided.
 bool is_system_folder(const Resolver& resolver, const std::string& folder, Observer& observer);
-/// Each folder that a pattern of the search lists stands for.
-Strings expand_folders(const Resolver& resolver, const std::string& pattern, Observer& observer);
+/// Gives each folder that a pattern of the search lists stands for.
+Strings expand_folders(const SettingsReader& settings, const std::string& pattern, Observer& observer);
 
 } // namespace kbuild

@@ -17,6 +17,18 @@ void merge_environment(EnvironmentFlags& flags, const EnvironmentFlags& more) {
     append(flags.link_flags, more.link_flags);
 }
 
+/// One Library may bring another unasked, as MKL brings an OpenMP runtime, so all the bundled ones are watched.
+std::map<std::string, std::string> bundled_exclusive_symbols() {
+    std::map<std::string, std::string> symbols;
+    for (const std::string& name : embedded_names("toolchains/libraries")) {
+        const std::string_view text = *embedded_file("toolchains/libraries/" + name + ".toml");
+        if (const std::optional<std::string> symbol = line_after(text, "exclusive_symbol = ")) {
+            symbols[name] = replace_all(*symbol, "\"", "");
+        }
+    }
+    return symbols;
+}
+
 } // namespace
 
 void merge(Usage& usage, const Usage& more, const std::string& whose) {
@@ -37,15 +49,18 @@ void merge(Usage& usage, const Usage& more, const std::string& whose) {
     merge_environment(usage.environment, more.environment);
 }
 
-void use_library(const Resolver& resolver, const ResolvedLibrary& library, const std::string& name, Usage& usage) {
+void use_library(Cache& cache, const ResolvedLibrary& library, const std::string& name, Usage& usage) {
     for (const auto& [owner, headers] : library.headers) {
-        append_new(usage.system_include_dirs, {resolver.builder.cache.tree(headers)});
+        append_new(usage.system_include_dirs, {cache.tree(headers)});
     }
     merge(usage, library.usage, name);
 }
 
-std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<Wanted>& wanted,
+std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<LibraryRequest>& wanted,
                                                  const LibraryUser& user, Usage& usage, Observer& observer) {
+    if (wanted.empty()) {
+        return {};
+    }
     std::vector<ResolvedLibrary> resolved(wanted.size());
     std::vector<Evidence> evidence(wanted.size());
     for_each_index(wanted.size(), wanted.size() > 1 ? resolver.builder.jobs.limit() + 1 : 1, [&](std::size_t index) {
@@ -53,16 +68,9 @@ std::map<std::string, std::string> use_libraries(const Resolver& resolver, const
         resolved[index] = resolve_library(resolver, wanted[index].name, wanted[index].requirement, user, own);
         evidence[index] = own.evidence();
     });
-    // One Library may bring another unasked, as MKL brings an OpenMP runtime, so all the bundled ones are watched.
-    std::map<std::string, std::string> exclusive_symbols;
-    for (const std::string& name : wanted.empty() ? Strings{} : embedded_names("toolchains/libraries")) {
-        if (const auto symbol =
-                line_after(*embedded_file("toolchains/libraries/" + name + ".toml"), "exclusive_symbol = ")) {
-            exclusive_symbols[name] = replace_all(*symbol, "\"", "");
-        }
-    }
+    std::map<std::string, std::string> exclusive_symbols = bundled_exclusive_symbols();
     for (std::size_t index = 0; index < wanted.size(); ++index) {
-        const Wanted& one = wanted[index];
+        const LibraryRequest& one = wanted[index];
         observer.absorb(evidence[index]);
         if (!resolved[index].found && !one.optional) {
             throw Error(library_not_found(one.name, resolved[index], one.where));
@@ -70,7 +78,7 @@ std::map<std::string, std::string> use_libraries(const Resolver& resolver, const
         if (!resolved[index].found) {
             continue;
         }
-        use_library(resolver, resolved[index], one.name.name, usage);
+        use_library(resolver.builder.cache, resolved[index], one.name.name, usage);
         exclusive_symbols.merge(resolved[index].exclusive_symbols);
         if (one.optional) {
             std::string macro = "KBUILD_HAVE_" + upper(one.name.name);
@@ -83,11 +91,15 @@ std::map<std::string, std::string> use_libraries(const Resolver& resolver, const
 
 Settings base_settings(const Resolver& resolver, const Tool* tool, Observer& observer) {
     Settings settings;
-    settings.target = tool == nullptr ? Target{host::os(), host::arch()} : Target{tool->os, tool->arch, tool->cpu};
+    if (tool == nullptr) {
+        settings.target = {.os = host::os(), .arch = host::arch()};
+    } else {
+        settings.target = {.os = tool->os, .arch = tool->arch, .cpu = tool->cpu};
+    }
     if (settings.target.cpu == "native") {
         settings.target.missing_features = host::processor().missing_features;
     }
-    settings.static_crt = resolver.settings.get("compiler.crt", observer).value_or(TomlValue{}).text == "static";
+    settings.static_crt = resolver.settings.text("compiler.crt", observer) == "static";
     for (const auto& [key, flags] :
          {std::pair("flags", &settings.usage.flags), std::pair("link_flags", &settings.usage.link_flags)}) {
         const TomlValue table = resolver.settings.demanded(key, observer).value_or(TomlValue{});

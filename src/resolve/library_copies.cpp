@@ -1,4 +1,4 @@
-#include "resolve/survey.hpp"
+#include "resolve/library_copies.hpp"
 
 #include "resolve/toolkit.hpp"
 
@@ -29,21 +29,21 @@ bool is_in_toolkit(const TomlValue& fields, const Registry& registry) {
     });
 }
 
-LibraryCopy examine(const Resolver& resolver, const Provider& provider, Place place, Observer& observer) {
+LibraryCopy examine(const Resolver& resolver, const Provider& provider, LibraryLocation location, Observer& observer) {
     const TomlValue& fields = provider.fields;
-    const Usage given = place.usage;
+    const Usage given = location.usage;
     LibraryCopy copy{.provider = fields.text_at("name"),
-                     .origin = place.label,
-                     .version = fields.text_at("version", place.version),
+                     .origin = location.label,
+                     .version = fields.text_at("version", location.version),
                      .flags = flags_of(given),
                      .needs = fields.texts_at("needs"),
                      .in_toolkit = is_in_toolkit(fields, resolver.registry),
                      .binds_to_host = given.undefined_symbols};
-    copy.asked = !fields.items_at("ask").empty() && place.searches_system && !given.system_include_dirs.empty();
-    copy.complete = !locate_files(resolver, provider, place, observer);
-    copy.include_dirs = place.usage.system_include_dirs;
+    copy.asked = !fields.items_at("ask").empty() && location.searches_system && !given.system_include_dirs.empty();
+    copy.complete = !locate_files(resolver, provider, location, observer);
+    copy.include_dirs = location.usage.system_include_dirs;
     copy.header_dirs = given.system_include_dirs;
-    if (place.searches_system && provider.user.tool != nullptr) {
+    if (location.searches_system && provider.user.tool != nullptr) {
         append(copy.header_dirs, provider.user.tool->include_dirs);
     }
     // A provider that is only a compiler's flag, as for OpenMP, has that compiler's headers.
@@ -51,7 +51,7 @@ LibraryCopy examine(const Resolver& resolver, const Provider& provider, Place pl
         copy.headers = split(fields.text_at("probe.header"), " ");
         append(copy.headers, provider.requirement.headers);
     }
-    std::ranges::copy_if(place.usage.libs, std::back_inserter(copy.files), is_absolute);
+    std::ranges::copy_if(location.usage.libs, std::back_inserter(copy.files), is_absolute);
     copy.bare = !copy.files.empty() && copy.include_dirs.empty() && copy.version.empty() && provider.profile == nullptr;
     return copy;
 }
@@ -62,12 +62,12 @@ void each_copy(const Resolver& resolver, const std::vector<Provider>& providers,
                const std::function<bool(const LibraryCopy&)>& take) {
     bool done = false;
     for (auto provider = providers.begin(); provider != providers.end() && !done; ++provider) {
-        each_place(resolver, *provider, observer, [&](Place place) {
-            if (!place.problem.empty()) {
+        each_location(resolver, *provider, observer, [&](LibraryLocation location) {
+            if (!location.problem.empty()) {
                 return false;
             }
-            const bool has_version = !place.version.empty();
-            const LibraryCopy copy = examine(resolver, *provider, std::move(place), observer);
+            const bool has_version = !location.version.empty();
+            const LibraryCopy copy = examine(resolver, *provider, std::move(location), observer);
             done = (copy.complete || copy.asked || has_version) && take(copy);
             return done;
         });
