@@ -1,3 +1,4 @@
+#include "cli/backends.hpp"
 #include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "cli/terminal.hpp"
@@ -103,14 +104,16 @@ int run_build(Invocation& invocation) {
 } // namespace
 
 Verb build_verb() {
+    static const std::string summary = "Builds modules, and prints their paths.\n"
+                                       "An input is a module.toml, its folder, a bundled name, or a " +
+                                       source_suffixes() + " file.";
     return {.name = "build",
             .operands = "INPUT...",
-            .summary = "Builds modules, and prints their paths.\n"
-                       "An input is a module.toml, its folder, a bundled name, or a .c, .cpp or .cu file.",
+            .summary = summary.c_str(),
             .options = with_module_options(
                 {{"output,o", "FILE", "write the module there, to be used without kbuild"}},
                 {{"dry-run", nullptr, "print the commands of a clean build, and run none"},
-                 {"compile-commands", nullptr, "write compile_commands.json for clangd, and build nothing"},
+                 {"compile-commands", nullptr, "write compile_commands.json for editors, and build nothing"},
                  {"explain", nullptr, "say what changed since the last build"},
                  {"no-compile", nullptr, "fail unless the cache or a bundle holds the result"}}),
             .run = run_build};

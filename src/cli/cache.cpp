@@ -9,7 +9,7 @@ namespace {
 std::vector<Option> pack_options() {
     return with_module_options({{"output,o", "FILE", "the bundle that `pack` writes"},
                                 {"cpu", "NAME", "a processor to pack for, such as x86-64-v3; may be repeated"},
-                                {"gpu", "ARCH", "a GPU to pack for, such as sm_90; may be repeated"}},
+                                {"gpu", "ARCH", "a GPU to pack for, named as in target.gpus; may be repeated"}},
                                {});
 }
 

@@ -13,7 +13,7 @@ namespace {
 Words public_settings(Invocation& invocation) {
     Words settings = invocation.all("set");
     for (const Setting& shown : invocation.session().settings()) {
-        if (!contains(shown.value, "(hidden)")) {
+        if (!shown.holds_secret) {
             continue;
         }
         // A setting may give the secret itself, or a table that holds it.

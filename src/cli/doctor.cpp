@@ -25,7 +25,7 @@ void add_finding_rows(const Finding& finding, bool verbose, Table& table) {
         }
     }
     // Something that is simply not installed needs no advice unless it is asked for.
-    if (!finding.help.empty() && (in_full || finding.summary != "not found")) {
+    if (!finding.help.empty() && (in_full || !finding.is_not_installed)) {
         table.push_back({"", "", "", "  help: " + finding.help});
     }
 }

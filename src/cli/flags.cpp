@@ -1,3 +1,4 @@
+#include "cli/backends.hpp"
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
 #include "cli/terminal.hpp"
@@ -14,8 +15,9 @@ Words chosen_flags(const Invocation& invocation, const LibraryFlags& flags) {
         return flags.link;
     }
     Words words = flags.compile;
-    if (invocation.text("dialect") == "msvc" && !flags.link.empty()) {
-        words.emplace_back("/link");
+    const std::string separator = link_separator_of(invocation.text("dialect"));
+    if (!separator.empty() && !flags.link.empty()) {
+        words.push_back(separator);
     }
     append(words, flags.link);
     return words;
@@ -23,7 +25,7 @@ Words chosen_flags(const Invocation& invocation, const LibraryFlags& flags) {
 
 int run_flags(Invocation& invocation) {
     if (invocation.operands().empty()) {
-        throw Error(Fault::usage, "name at least one Library", "as in kbuild flags blas pthreads");
+        throw Error(Fault::usage, "name at least one Library", "`kbuild doctor` lists them");
     }
     const LibraryFlags flags = invocation.session().flags(invocation.operands(), invocation.text("dialect"));
     const Words words = chosen_flags(invocation, flags);
@@ -42,7 +44,10 @@ Verb flags_verb() {
             .summary = "Prints the flags of Libraries, for another build system.",
             .options = {{"cflags", nullptr, "only the flags for compiling"},
                         {"libs", nullptr, "only the flags for linking"},
-                        {"dialect", "gnu|msvc|nvcc", "how to spell them (default: as the C++ compiler does)"}},
+                        {.name = "dialect",
+                         .value = nullptr,
+                         .help = "how to spell them (default: as the C++ compiler does)",
+                         .make_value = dialect_choices}},
             .run = run_flags};
 }
 

@@ -1,4 +1,5 @@
 // The manual page and the shells' completions, made from the same tables as --help.
+#include "cli/backends.hpp"
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
 #include "cli/terminal.hpp"
@@ -54,7 +55,8 @@ std::string roff(const std::vector<Option>& options) {
 std::string manual() {
     std::string text = ".TH KBUILD 1 \"\" \"kbuild " KBUILD_VERSION R"("
 .SH NAME
-kbuild \- compile, load and verify native and CUDA kernels
+kbuild \- compile, load and verify )" +
+                       kernel_kinds() + R"( kernels
 .SH SYNOPSIS
 \fBkbuild\fR \fICOMMAND\fR [\fIOPERAND\fR...] [\fIOPTION\fR...]
 .SH DESCRIPTION
@@ -64,7 +66,7 @@ and on each GPU. Results go to standard output, and all else to standard error.
 )";
     for (const Verb& verb : verbs()) {
         text += ".SS \"" + roff("kbuild " + std::string(verb.name) + " " + verb.operands) + "\"\n" +
-                roff(replace_all(verb.summary, "\n", " ")) + "\n" + roff(verb.options);
+                roff(replace_all(verb.summary, "\n", " ")) + "\n" + roff(own_options(verb));
     }
     return text + ".SH OPTIONS\nEvery command takes these.\n" + roff(common_options()) + R"(.SH ENVIRONMENT
 .TP
@@ -74,8 +76,9 @@ The profile, unless \fB\-\-profile\fR names one.
 .B KBUILD_CACHE_DIR
 The cache's folder.
 .PP
-CC, CXX, CUDACXX, CUDAHOSTCXX, CUDA_HOME, CUDAARCHS, MKLROOT, PKG_CONFIG_PATH, MAX_JOBS and the like are honoured where
-the profile is silent.
+)" + join(setting_variables(), ", ") +
+           R"(,
+PKG_CONFIG_PATH, MAX_JOBS and the variables that name a Library's root are honoured where the profile is silent.
 .SH FILES
 .TP
 .I ~/.config/kbuild/HOSTNAME.toml, ~/.config/kbuild/profile.toml, /etc/kbuild/profile.toml

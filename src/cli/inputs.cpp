@@ -56,7 +56,7 @@ void apply_module_options(const Invocation& invocation, Spec& spec) {
 std::vector<Option> with_module_options(std::vector<Option> before, const std::vector<Option>& after) {
     before.insert(before.end(), {{"include,I", "DIR", "add an include folder"},
                                  {"define,D", "NAME[=VALUE]", "define a macro"},
-                                 {"library,l", "LIBRARY", "use a Library, such as blas"},
+                                 {"library,l", "LIBRARY", "use a Library; `kbuild doctor` lists them"},
                                  {"kind", "shared|device", "a shared library, or device kernels alone"}});
     before.insert(before.end(), after.begin(), after.end());
     return before;

@@ -49,8 +49,18 @@ std::string Option::short_name() const {
     return names.back();
 }
 
-std::vector<Option> options_of(const Verb& verb) {
+std::vector<Option> own_options(const Verb& verb) {
     std::vector<Option> options = verb.options;
+    for (Option& option : options) {
+        if (option.make_value != nullptr) {
+            option.value = option.make_value();
+        }
+    }
+    return options;
+}
+
+std::vector<Option> options_of(const Verb& verb) {
+    std::vector<Option> options = own_options(verb);
     std::ranges::copy(common_options(), std::back_inserter(options));
     return options;
 }
@@ -168,8 +178,7 @@ const Session& Invocation::session() {
 
 void Invocation::show(const Event& event) {
     const std::lock_guard guard(writing_);
-    compiled_ = compiled_ || (event.type == Event::Type::progress &&
-                              (event.text.starts_with("compiling") || event.text.starts_with("waiting")));
+    compiled_ = compiled_ || event.is_compile;
     if (event.type == Event::Type::note) {
         say("note: " + event.text);
     } else if (has("verbose") && event.type != Event::Type::loaded) {

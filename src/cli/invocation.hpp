@@ -14,6 +14,8 @@ struct Option {
     const char* name;  ///< "output,o" gives --output and -o.
     const char* value; ///< What its value is called, or null for a switch.
     const char* help;
+    /// This gives `value` where working it out would slow down the other verbs. `own_options` calls it.
+    const char* (*make_value)() = nullptr;
 
     /// These give the names without their dashes. The short one is empty if there is none.
     [[nodiscard]] std::string long_name() const;
@@ -41,6 +43,8 @@ Verb report_verb();
 Verb generate_verb();
 std::vector<Verb> verbs();
 
+/// Gives the verb's options without the common ones, each with its `value` filled in.
+std::vector<Option> own_options(const Verb& verb);
 /// The options that every verb takes.
 std::vector<Option> common_options();
 /// The verb's own options, followed by the common ones.

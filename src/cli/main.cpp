@@ -1,3 +1,4 @@
+#include "cli/backends.hpp"
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
 #include "cli/render.hpp"
@@ -13,9 +14,8 @@ std::string overview(const std::vector<Verb>& verbs) {
     for (const Verb& verb : verbs) {
         table.push_back({"  " + std::string(verb.name), lines_of(verb.summary).front()});
     }
-    return "kbuild compiles native and CUDA kernels, loads them and verifies them on the device.\n\nusage: kbuild "
-           "COMMAND [OPTION...]\n\n" +
-           aligned(table) + "\n`kbuild COMMAND --help` says more.\n";
+    return "kbuild compiles " + kernel_kinds() + " kernels, loads them and verifies them on the device.\n\n" +
+           "usage: kbuild COMMAND [OPTION...]\n\n" + aligned(table) + "\n`kbuild COMMAND --help` says more.\n";
 }
 
 const Verb& verb_named(const std::string& name, const std::vector<Verb>& verbs) {

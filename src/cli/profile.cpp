@@ -61,23 +61,21 @@ int run_init(Invocation& invocation) {
     return 0;
 }
 
-bool is_bundled(const Location& origin) { return origin.file.starts_with("bundled "); }
-
 /// A line number helps only in a file that the user can open.
-std::string origin_text(const Location& origin) {
-    if (is_bundled(origin) || origin.file == "--set") {
-        return origin.file;
+std::string origin_text(const Setting& setting) {
+    if (setting.is_bundled || setting.origin.file == "--set") {
+        return setting.origin.file;
     }
-    return Location{.file = origin.file, .line = origin.line}.str();
+    return Location{.file = setting.origin.file, .line = setting.origin.line}.str();
 }
 
 int run_show(Invocation& invocation) {
     const std::vector<Setting> settings = invocation.session().settings();
     Table table;
     for (const Setting& one : settings) {
-        const bool is_bundled_search_list = is_bundled(one.origin) && one.key.starts_with("search.");
+        const bool is_bundled_search_list = one.is_bundled && one.key.starts_with("search.");
         if (!is_bundled_search_list || invocation.has("verbose")) {
-            table.push_back({one.key + " = " + one.value, "# " + origin_text(one.origin)});
+            table.push_back({one.key + " = " + one.value, "# " + origin_text(one)});
         }
     }
     invocation.print_result(aligned(table), to_json(settings));
@@ -103,7 +101,7 @@ Verb profile_verb() {
             .summary = "Writes a profile of this machine, shows the settings in force, or exports them.\n"
                        "`show` says where each came from; with -v it adds the bundled search lists.",
             .options = {{"output,o", "FILE", "where `init` or `export` writes; - is standard output"},
-                        {"from", "FILE", "the .theanorc, .pytensorrc or site.cfg that `init` imports"},
+                        {"from", "FILE", "another tool's configuration file, for `init` to import"},
                         {"no-import", nullptr, "keep `init` from looking for one"},
                         {"to", "cmake|meson", "`export` a CMake toolchain file, or a Meson machine file"}},
             .run = run_profile};
