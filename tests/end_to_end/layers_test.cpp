@@ -106,6 +106,27 @@ bool is_particular_name(const std::string& word) {
     return has(Strings{"GCC", "GNU", "PTX", "SM", "MKL", "POCL"}, word);
 }
 
+/// Gives the tokens of a file that break the rule's letter, but name nothing of a compiler, a library or a vendor.
+Strings exempt_tokens(const std::string& file) {
+    // Format 1 of bundles fixed these keys.
+    if (file == "src/cache/bundle/format.cpp") {
+        return {"\"cuda_compiler\"", "\"cuda_version\"", "cubin", "ptx"};
+    }
+    // This is a table of ELF.
+    if (file == "src/platform/loaded_image_posix.cpp") {
+        return {"DT_GNU_HASH", "gnu_hash_"};
+    }
+    // SM3 and SM4 are instruction sets, and every compiler defines this macro for the instruction set "cx16".
+    if (file == "src/platform/processor.cpp") {
+        return {"\"sm3\"", "\"sm4\"", "\"__ARM_FEATURE_SM4\"", "\"__GCC_HAVE_SYNC_COMPARE_AND_SWAP_16\""};
+    }
+    // This is an option of the fish shell's `complete`.
+    if (file == "src/cli/generate.cpp") {
+        return {"\"-f\""};
+    }
+    return {};
+}
+
 bool is_compiler_flag(const std::string& token) {
     for (const char* start : {"\"-f", "\"-std", "\"-shared", "\"-X", "\"-W", "\"-O", "\"-march", "\"/nologo"}) {
         if (token.starts_with(start)) {
@@ -154,13 +175,11 @@ TEST_CASE("layers: includes run one way through every folder") {
 
 TEST_CASE("layers: src/ names no compiler flag, library or vendor") {
     CHECK(particular_tokens("// CUDA\nrun(\"-fPIC\", cuda_root, \"nvcc said\", small);").size() == 3);
-    // Format 1 of bundles fixed these two keys.
-    const Strings stored_keys{"\"cuda_compiler\"", "\"cuda_version\""};
+
     for (const std::string& file : sources_under("src")) {
         Strings found = particular_tokens(read_file(path_in(source_root, file)));
-        if (file == "src/cache/bundle/format.cpp") {
-            std::erase_if(found, [&](const std::string& token) { return has(stored_keys, token); });
-        }
+        const Strings exempt = exempt_tokens(file);
+        std::erase_if(found, [&](const std::string& token) { return has(exempt, token); });
         CHECK_MESSAGE(found.empty(), file, " names ", join(found, " "));
     }
 }
