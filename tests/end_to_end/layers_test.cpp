@@ -12,6 +12,7 @@ const std::string source_root = KBUILD_SOURCE_ROOT;
 const Strings& layers() {
     static const Strings folders{"include/kbuild",
                                  "include/kbuild/suite",
+                                 "toolchains/probes",
                                  "src/support",
                                  "src/platform",
                                  "src/platform/tracer",
