@@ -19,7 +19,10 @@ std::string_view tidied(std::string_view path) {
 std::optional<std::string> InputRecorder::placed(std::string_view path) const {
     const std::string whole = path_in(site_.folder, tidied(path));
     if (whole != site_.work && !below(site_.work, whole)) {
-        return site_.folder == observer_.world().root ? std::string(tidied(path)) : whole;
+        if (site_.folder == observer_.world().root) {
+            return std::string(tidied(path));
+        }
+        return whole;
     }
     for (const auto& [link, target] : site_.links) {
         if (whole == link || below(link, whole)) {
@@ -30,6 +33,7 @@ std::optional<std::string> InputRecorder::placed(std::string_view path) const {
 }
 
 void InputRecorder::watch(const std::string& path, const Stamp& stamp) {
+    // A time in whole seconds suggests a file system that rounds, so the write may have come later than it says.
     const Time slack = stamp.changed % second == 0 ? stamp.resolution() : 0;
     if (stamp.changed >= site_.fence && stamp.changed <= now()) {
         observer_.disturbed(path);
@@ -38,14 +42,14 @@ void InputRecorder::watch(const std::string& path, const Stamp& stamp) {
     }
 }
 
-InputRecorder::Look& InputRecorder::look(const std::string& path) {
-    const auto [entry, is_new] = looks_.try_emplace(observer_.world().locate(path));
-    Look& seen = entry->second;
+InputRecorder::PathState& InputRecorder::state_of_path(const std::string& path) {
+    const auto [slot, is_new] = paths_.try_emplace(observer_.world().locate(path));
+    PathState& state = slot->second;
     if (is_new) {
-        seen.own = own_stamp_of(entry->first);
-        seen.target = seen.own.type == Stamp::Type::link ? stamp_of(entry->first) : seen.own;
+        state.own = own_stamp_of(slot->first);
+        state.target = state.own.type == Stamp::Type::link ? stamp_of(slot->first) : state.own;
     }
-    return seen;
+    return state;
 }
 
 void InputRecorder::record_file(const std::string& path, bool to_run) {
@@ -56,8 +60,13 @@ void InputRecorder::record_file(const std::string& path, bool to_run) {
     watch(path, stamp(path));
     // A link that is pointed elsewhere, or a folder that is swapped by renaming, leaves the file's own stamp as it was.
     std::string part = observer_.world().locate(path);
-    while (part.size() > 1 && !std::exchange(look(part).is_watched, true)) {
-        const Stamp& own = look(part).own;
+    while (part.size() > 1) {
+        PathState& state = state_of_path(part);
+        if (state.is_watched) {
+            break;
+        }
+        state.is_watched = true;
+        const Stamp& own = state.own;
         if (own.type == Stamp::Type::link || (own.is_folder() && own.changed != own.modified)) {
             watch(part, own);
         }
@@ -84,10 +93,10 @@ void InputRecorder::listing(const std::string& folder) {
 
 void InputRecorder::links(const std::string& path) {
     for (std::string part = path; part.size() > 1 && followed_.insert(part).second; part = parent_of(part)) {
-        if (look(part).own.type != Stamp::Type::link) {
+        if (state_of_path(part).own.type != Stamp::Type::link) {
             continue;
         }
-        watch(part, look(part).own);
+        watch(part, state_of_path(part).own);
         const std::string target = observer_.ask(parent_of(part), {Question::Topic::link_target, name_of(part)});
         // Links that lead nowhere may lead in a circle, whose paths would grow without end.
         if (stamp(part).exists()) {

@@ -13,7 +13,7 @@ struct StepSite {
     std::string folder{};                       ///< Its working folder.
     std::string work{};                         ///< What lies in here is its own, or is already in its key.
     std::map<std::string, std::string> links{}; ///< The symbolic links that were made for it, and their targets.
-    Time fence = 0;                             ///< Taken before it started.
+    Time fence = 0;                             ///< A file that is this new may have changed while it ran.
 };
 
 class InputRecorder {
@@ -25,7 +25,7 @@ public:
     [[nodiscard]] std::optional<std::string> placed(std::string_view path) const;
 
     /// Gives the stamp of a path, with links followed. Each path is looked at once.
-    const Stamp& stamp(const std::string& path) { return look(path).target; }
+    const Stamp& stamp(const std::string& path) { return state_of_path(path).target; }
 
     /// Records the content of a file.
     void content(const std::string& path);
@@ -42,19 +42,19 @@ public:
     void watch(const std::string& path, const Stamp& stamp);
 
 private:
-    struct Look {
-        Stamp own{}; ///< Of the path itself, if it is a link.
+    struct PathState {
+        Stamp own{}; ///< The stamp of the path itself, even if it is a link.
         Stamp target{};
         bool is_watched = false;
     };
 
-    Look& look(const std::string& path);
+    PathState& state_of_path(const std::string& path);
     void record_file(const std::string& path, bool to_run);
 
     const StepSite& site_;
     Observer& observer_;
     const Time start_ = now();
-    std::unordered_map<std::string, Look> looks_;
+    std::unordered_map<std::string, PathState> paths_;
     std::unordered_set<std::string> followed_;
 };
 

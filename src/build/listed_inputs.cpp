@@ -6,20 +6,23 @@ namespace kbuild {
 namespace {
 
 /// The names to look for, under the folder that each would be in.
-using Lookups = std::map<std::string, std::set<std::string>>;
+using NamesByFolder = std::map<std::string, std::set<std::string>>;
 
-void add_lookup(const std::string& path, Lookups& lookups) { lookups[parent_of(path)].insert(name_of(path)); }
+void add_lookup(const std::string& path, NamesByFolder& lookups) { lookups[parent_of(path)].insert(name_of(path)); }
 
 /// A dependency list leaves out the look-ups that failed. So every name that the text mentions, or by which a macro
 /// could have reached a listed file, is taken to have been sought in every folder that the compiler searches.
-void add_header_lookups(const Report& report, std::set<Include> headers, Lookups& lookups) {
+void add_header_lookups(const Report& report, std::set<Include> headers, NamesByFolder& lookups) {
     Strings searched = report.search_dirs;
     append(searched, report.unordered_dirs);
     std::set<std::string> includers{""};
     for (const std::string& path : report.read) {
         includers.insert(parent_of(path));
         for (const std::string& folder : searched) {
-            const std::optional<std::string> name = folder == "." ? std::optional(path) : below(folder, path);
+            std::optional<std::string> name = path;
+            if (folder != ".") {
+                name = below(folder, path);
+            }
             if (name && !headers.contains({*name, false})) {
                 headers.insert({*name, true});
             }
@@ -29,8 +32,23 @@ void add_header_lookups(const Report& report, std::set<Include> headers, Lookups
         for (const std::string& folder : searched) {
             add_lookup(path_in(folder, header.name), lookups);
         }
-        for (const std::string& folder : header.quoted ? includers : std::set<std::string>{}) {
+        if (!header.quoted) {
+            continue;
+        }
+        for (const std::string& folder : includers) {
             add_lookup(path_in(folder, header.name), lookups);
+        }
+    }
+}
+
+void record_absent_names(const NamesByFolder& lookups, InputRecorder& recorder, Observer& observer) {
+    for (const auto& [spelling, names] : lookups) {
+        const std::optional<std::string> folder = recorder.placed(spelling);
+        if (!folder) {
+            continue;
+        }
+        for (const std::string& present : observer.missing_in(*folder, {names.begin(), names.end()})) {
+            recorder.existence(present);
         }
     }
 }
@@ -49,7 +67,7 @@ ListedInputs record_listed_inputs(const Report& report, const StepSite& site, co
         }
     }
 
-    Lookups lookups;
+    NamesByFolder lookups;
     for (const std::string& path : report.missed) {
         add_lookup(path, lookups);
     }
@@ -61,13 +79,7 @@ ListedInputs record_listed_inputs(const Report& report, const StepSite& site, co
         }
         add_header_lookups(report, mentions.headers, lookups);
     }
-    for (const auto& [text, names] : lookups) {
-        const std::optional<std::string> folder = recorder.placed(text);
-        for (const std::string& path :
-             folder ? observer.missing_in(*folder, {names.begin(), names.end()}) : Strings{}) {
-            recorder.existence(path);
-        }
-    }
+    record_absent_names(lookups, recorder, observer);
 
     if (report.read.empty()) {
         listed.doubt = "it did not say which files it read";

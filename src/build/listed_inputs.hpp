@@ -8,13 +8,13 @@
 
 namespace kbuild {
 
-/// Records the files that the report lists, and every place where another could come to stand in for one of them.
-/// `macros` is the text of the step's command. The step's key holds the content of `keyed`.
-/// Returns the files, or else what may have led the tool to one that is not listed.
 struct ListedInputs {
     Strings files{};
-    std::string doubt{};
+    std::string doubt{}; ///< What may have led the tool to a file that it did not list. It is empty if nothing did.
 };
+
+/// Records the files that the report lists, and every place where a new file could hide one of them.
+/// `macros` is the text of the step's command. The step's key holds the content of `keyed`.
 ListedInputs record_listed_inputs(const Report& report, const StepSite& site, const std::string& macros,
                                   const Strings& keyed, Observer& observer);
 

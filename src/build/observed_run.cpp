@@ -26,8 +26,9 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
     tracer_ = builder_.processes.tracer();
     const auto attach = [&](Environment& environment) {
         // Evidence does not tell an empty variable from one that is not set, so the tool must not be able to either.
-        std::erase_if(environment,
-                      [](const auto& entry) { return entry.second.empty() || is_withheld_variable(entry.first); });
+        std::erase_if(environment, [](const auto& variable) {
+            return variable.second.empty() || is_withheld_variable(variable.first);
+        });
         log_->attach(tracer_, environment);
     };
     {
@@ -55,7 +56,8 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
 void ObservedRun::digest_programs_until(const std::future<void>& end) const {
     std::set<std::string_view> seen;
     const std::string& cache = builder_.cache.writable().top();
-    while (end.wait_for(std::chrono::microseconds(500)) == std::future_status::timeout) {
+    constexpr std::chrono::microseconds polling_period(500);
+    while (end.wait_for(polling_period) == std::future_status::timeout) {
         log_->read([&](const TraceEntry& entry) {
             const bool is_code = entry.event == TraceEvent::started || entry.event == TraceEvent::library;
             if (is_code && is_absolute(entry.text) && !below(cache, entry.text) && seen.insert(entry.text).second) {

@@ -25,9 +25,8 @@ std::size_t count_compiles(const Plan& plan) {
 std::vector<Link> links_of(const Plan& plan) {
     std::vector<Link> links;
     if (plan.settings.relocatable_device_code && plan.device_language) {
-        const bool is_whole_module = plan.kind == Kind::device;
-        links.push_back(
-            {is_whole_module ? LinkProduct::device_image : LinkProduct::device_object, *plan.device_language});
+        const LinkProduct product = plan.kind == Kind::device ? LinkProduct::device_image : LinkProduct::device_object;
+        links.push_back({product, *plan.device_language});
     }
     if (plan.kind == Kind::shared) {
         links.push_back({plan.product, plan.linker});
@@ -35,11 +34,12 @@ std::vector<Link> links_of(const Plan& plan) {
     return links;
 }
 
-MakeStep link_maker(const Builder& builder, const Plan& plan, const Link& link, const LinkJob& inputs,
-                    Observer& observer) {
+MakeStep link_maker(const World& world, const Plan& plan, const Link& link, const LinkJob& inputs, Observer& observer) {
     const Tool& tool = plan.tools.at(link.language);
-    return [&plan, &tool, job = LinkJob{link.product, inputs.objects, builder.world.root, "", inputs.needs_cxx_library},
-            environment = environment_of(tool, observer)](const std::string& work) {
+    LinkJob job = inputs;
+    job.product = link.product;
+    job.folder = world.root;
+    return [&plan, &tool, job, environment = environment_of(tool, observer)](const std::string& work) {
         LinkJob filled = job;
         filled.work = work;
         Step step = tool.compiler->link(tool, plan.settings, filled);
@@ -51,7 +51,7 @@ MakeStep link_maker(const Builder& builder, const Plan& plan, const Link& link, 
 CacheEntry run_link(const Builder& builder, const Plan& plan, const Link& link, const LinkJob& inputs,
                     Observer& observer) {
     const Tool& tool = plan.tools.at(link.language);
-    const MakeStep make = link_maker(builder, plan, link, inputs, observer);
+    const MakeStep make = link_maker(builder.world, plan, link, inputs, observer);
     const auto link_afresh = [&](Observer& own) {
         const std::string action = "linking " + plan.name;
         if (!plan.probing) {
@@ -68,29 +68,46 @@ CacheEntry run_link(const Builder& builder, const Plan& plan, const Link& link, 
     return builder.cache.remember(id, builder.world, link_afresh);
 }
 
-} // namespace
-
-BuildOutput run_plan(const Builder& builder, const Plan& plan, Observer& observer) {
-    // The newest sources go first: they are the likely misses, and the other threads look up the rest meanwhile.
-    std::vector<std::pair<Time, std::size_t>> order;
+/// Gives the index of each compile, starting at the newest source. That one is the likeliest miss, and the other
+/// threads look up the rest while it compiles.
+std::vector<std::size_t> compile_order(const Plan& plan, const World& world) {
+    std::vector<std::size_t> order;
+    std::size_t newest = 0;
+    Time newest_time = 0;
     for (const Unit& unit : std::span(plan.units).first(count_compiles(plan))) {
-        const bool ranked = plan.units.size() > 1 && !unit.source.content;
-        order.emplace_back(ranked ? stamp_of(builder.world.locate(unit.source.name)).changed : 0, order.size());
+        if (plan.units.size() > 1 && !unit.source.content) {
+            const Time changed = stamp_of(world.locate(unit.source.name)).changed;
+            if (changed > newest_time) {
+                newest = order.size();
+                newest_time = changed;
+            }
+        }
+        order.push_back(order.size());
     }
-    std::rotate(order.begin(), std::ranges::max_element(order, {}, [](const auto& entry) { return entry.first; }),
-                order.end());
+    std::ranges::rotate(order, order.begin() + static_cast<std::ptrdiff_t>(newest));
+    return order;
+}
 
+/// Finds or compiles every object, in parallel. The results are in the order of the plan's units.
+std::vector<BuildOutput> build_objects(const Builder& builder, const Plan& plan, Observer& observer) {
+    const std::vector<std::size_t> order = compile_order(plan, builder.world);
     std::vector<BuildOutput> objects(order.size());
     const Environments environments = environments_of(plan, observer);
     std::mutex absorbing;
     for_each_index(order.size(), builder.jobs.limit() + 1, [&](std::size_t turn) {
         Evidence evidence;
-        const std::size_t index = order[turn].second;
+        const std::size_t index = order[turn];
         objects[index] = UnitCompiler(builder, plan, index, order.size() - turn, environments).build(evidence);
         const std::lock_guard guard(absorbing);
         observer.absorb(evidence);
     });
+    return objects;
+}
 
+} // namespace
+
+BuildOutput run_plan(const Builder& builder, const Plan& plan, Observer& observer) {
+    std::vector<BuildOutput> objects = build_objects(builder, plan, observer);
     BuildOutput result;
     LinkJob inputs{.needs_cxx_library = false};
     for (BuildOutput& object : objects) {
@@ -105,12 +122,12 @@ BuildOutput run_plan(const Builder& builder, const Plan& plan, Observer& observe
         inputs.needs_cxx_library = inputs.needs_cxx_library || object.needs_cxx_library;
     }
     for (const Link& link : links_of(plan)) {
-        const CacheEntry entry = run_link(builder, plan, link, inputs, observer);
-        observer.absorb(entry.evidence);
-        result.blob = entry.blob;
-        result.warnings += entry.payload;
-        append_new(result.reasons, entry.changes);
-        inputs.objects.push_back(entry.blob.path);
+        const CacheEntry linked = run_link(builder, plan, link, inputs, observer);
+        observer.absorb(linked.evidence);
+        result.blob = linked.blob;
+        result.warnings += linked.payload;
+        append_new(result.reasons, linked.changes);
+        inputs.objects.push_back(linked.blob.path);
     }
     return result;
 }
@@ -119,7 +136,7 @@ BuildOutput plan_commands(const Builder& builder, const Plan& plan, std::vector<
     Observer observer(builder.world);
     const Environments environments = environments_of(plan, observer);
     Strings outputs;
-    // They are laid out for real, so that a user can run them.
+    // Each step's files are really written, so that a user can run its command.
     const auto add = [&](const Tool& tool, const MakeStep& make) {
         Step step = make(store_for(builder.cache, *tool.compiler).log_folder());
         lay_out(step);
@@ -135,7 +152,7 @@ BuildOutput plan_commands(const Builder& builder, const Plan& plan, std::vector<
         add(compiler.tool, compiler.maker());
     }
     for (const Link& link : links_of(plan)) {
-        add(plan.tools.at(link.language), link_maker(builder, plan, link, {.objects = outputs}, observer));
+        add(plan.tools.at(link.language), link_maker(builder.world, plan, link, {.objects = outputs}, observer));
     }
     return {};
 }

@@ -12,15 +12,15 @@ struct Plan {
     Settings settings{};
     std::vector<Unit> units{};
     std::map<Language, Tool> tools{};
-    Language linker = Language::cxx; ///< Whose tool links a shared module.
+    Language linker = Language::cxx; ///< The language whose tool links a shared module.
     LinkProduct product = LinkProduct::shared_module;
     Strings kernels{};
     bool precompile = false;
     Strings launcher{};                        ///< `compiler.launcher`, with its program found.
     bool probing = false;                      ///< Its steps are detection: they are not announced, and leave no log.
-    std::optional<Language> device_language{}; ///< Of its device code, if it has any.
+    std::optional<Language> device_language{}; ///< The language of its device code, if it has any.
     bool is_last_resort = false;               ///< See `CompileJob::is_last_resort`.
-    std::map<std::string, std::string> exclusive_symbols{}; ///< Of its Libraries: see `ResolvedLibrary`.
+    std::map<std::string, std::string> exclusive_symbols{}; ///< Those of its Libraries. See `ResolvedLibrary`.
 
     /// Gives the compiler of its device code, or null.
     [[nodiscard]] const Tool* device_tool() const { return device_language ? &tools.at(*device_language) : nullptr; }
@@ -51,9 +51,9 @@ BuildOutput run_plan(const Builder& builder, const Plan& plan, Observer& observe
 /// Gives the commands that a clean build would run, unless the compiler declines.
 BuildOutput plan_commands(const Builder& builder, const Plan& plan, std::vector<Command>& commands);
 
-/// The folders that a variable such as PATH lists, made absolute: steps do not run where the user stands.
+/// Gives the folders that a variable such as PATH lists. They are made absolute, since steps run in another folder.
 Strings folders_in_variable(const std::string& name, Observer& observer);
-/// The values of the variables that reach `tool`, with their folders made absolute.
+/// Gives the values of the variables that reach `tool`, with their folders made absolute.
 Environment environment_of(const Tool& tool, Observer& observer);
 
 } // namespace kbuild

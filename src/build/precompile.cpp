@@ -49,14 +49,21 @@ void Precompiler::read_lines(Observer& observer) {
     const bool can_name_by_path = compiler_.tool.compiler->traits().precompiles_by_path &&
                                   !compiler_.plan.settings.debug && root.find_first_of("\"=\\") == std::string::npos &&
                                   is_plain(source.name.substr(0, 1), "./");
-    const std::string text = source.content ? *source.content : observer.text(source.name).value_or("");
+    std::string text;
+    if (source.content) {
+        text = *source.content;
+    } else {
+        text = observer.text(source.name).value_or("");
+    }
     for (const Include& include : leading_includes(text)) {
         const std::string beside = path_in(parent_of(source.name), include.name);
-        const bool is_beside = include.quoted && !source.content && observer.is_file(beside);
-        if (is_beside && !can_name_by_path) {
+        if (!include.quoted || source.content || !observer.is_file(beside)) {
+            lines_.push_back({include, ""});
+        } else if (can_name_by_path) {
+            lines_.push_back({include, beside});
+        } else {
             break;
         }
-        lines_.push_back({include, is_beside ? beside : ""});
     }
 }
 
@@ -67,7 +74,11 @@ Strings Precompiler::include_lines(std::size_t count) const {
         if (!line.beside.empty()) {
             name = path_in(own_header_prefix(compiler_.builder.world.root), line.beside);
         }
-        texts.push_back("#include " + (line.include.quoted ? in_quotes(name) : "<" + name + ">"));
+        if (line.include.quoted) {
+            texts.push_back("#include " + in_quotes(name));
+        } else {
+            texts.push_back("#include <" + name + ">");
+        }
     }
     return texts;
 }
@@ -101,10 +112,11 @@ std::size_t Precompiler::survey(std::size_t count, Observer& observer) const {
         if (safe == count) {
             safe = survey_initializers(count, observer);
         }
-        // What is left must be surveyed again, since it may rely on a later line.
-        if (std::exchange(count, safe) == safe) {
+        if (safe == count) {
             break;
         }
+        // What is left must be surveyed again, since it may rely on a later line.
+        count = safe;
     }
     return count;
 }
@@ -151,39 +163,54 @@ CachedValue Precompiler::make(std::size_t count, Observer& observer) const {
     return {to_bytes(holds_own_headers), run.publish(observer)};
 }
 
+/// Gives nothing if the header does not exist and is not yet worth making.
+std::optional<CacheEntry> Precompiler::find_or_make(const SeenIncludes& seen) const {
+    const Builder& builder = compiler_.builder;
+    const ActionId id = Key("precompiled").add(id_).add(std::to_string(seen.lines)).id();
+    if (std::optional<CacheEntry> header = builder.cache.find(id, builder.world)) {
+        return header;
+    }
+    const bool is_first_build = seen.time > builder.steps.request_start();
+    if (is_first_build && compiler_.waiting < worthwhile_units) {
+        return std::nullopt;
+    }
+    return builder.cache.remember(id, builder.world, [&](Observer& own) { return make(seen.lines, own); });
+}
+
 std::optional<Precompiled> Precompiler::obtain(Observer& observer) {
     const Builder& builder = compiler_.builder;
     if (!compiler_.plan.precompile || compiler_.tool.compiler->traits().precompiled_suffix.empty()) {
         return std::nullopt;
     }
     read_lines(observer);
-    Step step = lines_.empty() ? Step{} : maker(Product::precompiled_header, "/prefix")(any_work_folder);
-    if (lines_.empty() || !step.declined.empty()) {
+    if (lines_.empty()) {
+        return std::nullopt;
+    }
+    Step step = maker(Product::precompiled_header, "/prefix")(any_work_folder);
+    if (!step.declined.empty()) {
         lines_.clear();
         return std::nullopt;
     }
 
     Key key = key_of(compiler_.tool, std::move(step), builder.world.root);
     id_ = key.add(builder.world.root).add(join(include_lines(lines_.size()), "\n")).id();
-    seen_ = builder.cache.find(id_, builder.world, &changes_);
-    const Sighting sighting = seen_ ? from_bytes<Sighting>(seen_->payload) : Sighting{};
-    if (sighting.lines == 0) {
+    seen_record_ = builder.cache.find(id_, builder.world, &changes_);
+    if (!seen_record_) {
         return std::nullopt;
     }
-    const ActionId request = Key("precompiled").add(id_).add(std::to_string(sighting.lines)).id();
-    std::optional<CacheEntry> entry = builder.cache.find(request, builder.world);
-    if (!entry && sighting.time > builder.steps.request_start() && compiler_.waiting < worthwhile_units) {
+    const auto seen = from_bytes<SeenIncludes>(seen_record_->payload);
+    if (seen.lines == 0) {
         return std::nullopt;
     }
-    if (!entry) {
-        entry =
-            builder.cache.remember(request, builder.world, [&](Observer& own) { return make(sighting.lines, own); });
+    std::optional<CacheEntry> header = find_or_make(seen);
+    if (!header) {
+        return std::nullopt;
     }
-    if (entry->blob.path.empty() || !entry->evidence.unrepeatable.empty()) {
+    if (header->blob.path.empty() || !header->evidence.unrepeatable.empty()) {
         give_up();
         return std::nullopt;
     }
-    return Precompiled{entry->blob.path, std::move(entry->evidence), from_bytes<bool>(entry->payload)};
+    return Precompiled{header->blob.path, std::move(header->evidence), from_bytes<bool>(header->payload)};
 }
 
 bool Precompiler::is_like_ordinary(const StepRun& run, const Precompiled& header) const {
@@ -230,13 +257,13 @@ void Precompiler::note(const Strings& files, const Evidence& evidence) const {
             headers.files.push_back(fact);
         }
     }
-    const Sighting sighting{static_cast<std::size_t>(end - lines_.begin()), now()};
-    compiler_.builder.cache.keep(id_, world, {{to_bytes(sighting)}, std::move(headers)});
+    const SeenIncludes seen{static_cast<std::size_t>(end - lines_.begin()), now()};
+    compiler_.builder.cache.keep(id_, world, {{to_bytes(seen)}, std::move(headers)});
 }
 
 void Precompiler::give_up() {
-    seen_->payload = to_bytes(Sighting{});
-    compiler_.builder.cache.keep(id_, compiler_.builder.world, *seen_);
+    seen_record_->payload = to_bytes(SeenIncludes{});
+    compiler_.builder.cache.keep(id_, compiler_.builder.world, *seen_record_);
 }
 
 } // namespace kbuild

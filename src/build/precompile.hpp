@@ -18,12 +18,12 @@ class Precompiler {
 public:
     explicit Precompiler(const UnitCompiler& compiler) : compiler_(compiler) {}
 
-    /// Nothing means an ordinary compile.
+    /// Finds or makes the header. Gives nothing if the source should be compiled without one.
     std::optional<Precompiled> obtain(Observer& observer);
     /// Says whether a compile that used the header gave just what an ordinary one would.
     [[nodiscard]] bool is_like_ordinary(const StepRun& run, const Precompiled& header) const;
-    [[nodiscard]] bool wants_note() const { return !lines_.empty() && !seen_; }
-    /// After an ordinary compile that opened these files: remembers that its includes were seen.
+    [[nodiscard]] bool wants_note() const { return !lines_.empty() && !seen_record_; }
+    /// Remembers that the includes were seen. It follows an ordinary compile, which opened `files`.
     void note(const Strings& files, const Evidence& evidence) const;
     /// The header is of no use to this source. It is not tried again while its files stay the same.
     void give_up();
@@ -33,9 +33,9 @@ private:
         Include include;
         std::string beside; ///< The file beside the source that it names, if there is one.
     };
-    /// What a record of having seen the includes holds.
-    struct Sighting {
-        std::size_t lines = 0;
+    /// The payload of the record which says that these includes were compiled before.
+    struct SeenIncludes {
+        std::size_t lines = 0; ///< How many of them to precompile. It is 0 after `give_up`.
         Time time = 0;
         template <class Archive> void serialize(Archive& archive) { archive(lines, time); }
     };
@@ -48,11 +48,12 @@ private:
     std::size_t survey(std::size_t count, Observer& observer) const;
     std::size_t survey_initializers(std::size_t count, Observer& observer) const;
     CachedValue make(std::size_t count, Observer& observer) const;
+    std::optional<CacheEntry> find_or_make(const SeenIncludes& seen) const;
 
     const UnitCompiler& compiler_;
     std::vector<Line> lines_;
     ActionId id_;
-    std::optional<CacheEntry> seen_;
+    std::optional<CacheEntry> seen_record_;
     Strings changes_;
 };
 

@@ -21,7 +21,7 @@ Store store_for(Cache& cache, const Compiler& compiler) {
     if (!compiler.traits().plain_work || is_plain(real_path(usual.folder()) + usual.folder(), "./-")) {
         return usual;
     }
-    Store plain = cache.private_store(true);
+    Store plain = cache.private_store(/*plain=*/true);
     plain.collect_leftovers();
     return plain;
 }
@@ -39,7 +39,7 @@ const std::string& ProcessRunner::tracer() {
         const Tree files{{"kbuild-tracer.so", std::string(tracer_bytes())}};
         // The loader splits its list of libraries to preload at spaces and colons, and expands dollars in it.
         const bool is_usable = cache_.writable().top().find_first_of(" :$") == std::string::npos;
-        const Store store = is_usable ? cache_.writable() : cache_.private_store(true);
+        const Store store = is_usable ? cache_.writable() : cache_.private_store(/*plain=*/true);
         tracer_ = path_in(store.tree(files), files.begin()->first);
     });
     return tracer_;
@@ -65,7 +65,7 @@ Environment ProcessRunner::environment_for(const Command& command) const {
     const bool is_worker = command.argv.front() == worker_program;
     // A wrapper, a launcher or a probe might print its environment, or send it on. The suite's checks build modules.
     if (!is_worker || command.argv.at(1) != check_task) {
-        std::erase_if(environment, [](const auto& entry) { return is_secret_variable(entry.first); });
+        std::erase_if(environment, [](const auto& variable) { return is_secret_variable(variable.first); });
     }
     // What the host has preloaded, such as a sanitizer's runtime, is not meant for compilers.
     if (!is_worker) {
@@ -87,8 +87,8 @@ Output ProcessRunner::run(Command command, Supervision supervision, const Adjust
 
     std::optional<Output> output = run_process(command, supervision);
     // A thread that forked while the worker was being written keeps it busy until that child's own exec.
-    const Time patience = now() + second;
-    while (is_worker && output && contains(output->err, "Text file busy") && now() < patience) {
+    const Time last_try = now() + second;
+    while (is_worker && output && contains(output->err, "Text file busy") && now() < last_try) {
         output = run_process(command, supervision);
     }
     if (!output) {
@@ -105,6 +105,7 @@ Output ProcessRunner::run_through_worker(const Command& command, Supervision sup
     append(relay.argv, command.argv);
     supervision.needs_status = false;
     Output output = run_process(relay, supervision).value();
+    // The worker writes the exit status and the signal. If it wrote nothing, the command counts as failed.
     const Strings numbers = split(try_read(result).value_or("1 0"), " ");
     output.status = static_cast<int>(leading_number(numbers.front()));
     output.signal = static_cast<int>(leading_number(numbers.back()));

@@ -8,7 +8,7 @@
 
 namespace kbuild {
 
-/// Nothing means an ordinary compile.
+/// Gives the object, or nothing if the source must be compiled on this machine after all.
 std::optional<CachedValue> compile_remotely(const UnitCompiler& compiler, Observer& observer);
 
 } // namespace kbuild

@@ -10,29 +10,38 @@ void skip(std::string_view& text, std::string_view letters) {
 }
 
 bool take(std::string_view& text, std::string_view start) {
-    const bool starts = text.starts_with(start);
-    text.remove_prefix(starts ? start.size() : 0);
-    return starts;
+    if (!text.starts_with(start)) {
+        return false;
+    }
+    text.remove_prefix(start.size());
+    return true;
 }
 
-/// Skips `blanks` and comments. It stops before a comment that a backslash may lengthen or shorten.
+/// Gives the length of the comment that `text` starts with. It gives 0 if there is none, and also if a backslash may
+/// make the comment end elsewhere than it seems to.
+std::size_t comment_length(std::string_view text) {
+    if (text.starts_with("//")) {
+        const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+        return trim(line).ends_with('\\') ? 0 : line.size();
+    }
+    if (!text.starts_with("/*")) {
+        return 0;
+    }
+    const std::size_t close = text.find("*/", 2);
+    if (close == npos || contains(text.substr(0, close + 2), "*\\")) {
+        return 0;
+    }
+    return close + 2;
+}
+
 void skip_blanks_and_comments(std::string_view& text, std::string_view blanks) {
     for (;;) {
         skip(text, blanks);
-        std::size_t end = npos;
-        if (text.starts_with("//")) {
-            end = std::min(text.find_first_of("\r\n"), text.size());
-        } else if (const std::size_t close = text.starts_with("/*") ? text.find("*/", 2) : npos; close != npos) {
-            end = close + 2;
-        }
-        if (end == npos) {
+        const std::size_t length = comment_length(text);
+        if (length == 0) {
             return;
         }
-        const std::string_view comment = text.substr(0, end);
-        if (comment.starts_with("//") ? trim(comment).ends_with('\\') : contains(comment, "*\\")) {
-            return;
-        }
-        text.remove_prefix(end);
+        text.remove_prefix(length);
     }
 }
 
@@ -88,7 +97,7 @@ std::string spliced(std::string_view text) {
 
 std::vector<Include> leading_includes(std::string_view text) {
     std::vector<Include> includes;
-    take(text, "\xEF\xBB\xBF");
+    take(text, byte_order_mark);
     for (;;) {
         skip_blanks_and_comments(text, " \t\r\n");
         if (!take(text, "#")) {

@@ -9,15 +9,50 @@ namespace {
 constexpr std::size_t message_width = 240;
 constexpr std::size_t quoted_lines = 6;
 
+/// A larger output is not searched for the path of the module's folder.
+constexpr std::uint64_t largest_searched_output = 16U << 20U;
+
+/// Lines count from 1. The result is empty if the file has no such line.
 std::string line_of(const std::string& path, unsigned number) {
-    const std::string text = try_read(path).value_or("");
-    std::size_t first = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-    for (unsigned line = 1; line < number && first != std::string::npos; ++line) {
-        first = text.find('\n', first);
-        first += first == std::string::npos ? 0 : 1;
+    if (number == 0) {
+        return "";
     }
-    return first == std::string::npos || number == 0 ? ""
-                                                     : text.substr(first, text.find_first_of("\r\n", first) - first);
+    const std::string text = try_read(path).value_or("");
+    std::size_t start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+    for (unsigned line = 1; line < number; ++line) {
+        const std::size_t end = text.find('\n', start);
+        if (end == std::string::npos) {
+            return "";
+        }
+        start = end + 1;
+    }
+    return text.substr(start, text.find_first_of("\r\n", start) - start);
+}
+
+/// Gives null if the tool reported no error.
+const Diagnostic* first_error(const Report& report) {
+    const auto found = std::ranges::find_if(report.diagnostics, &Diagnostic::error);
+    return found == report.diagnostics.end() ? nullptr : &*found;
+}
+
+std::string mention_further_errors(const Report& report) {
+    const auto errors = std::ranges::count_if(report.diagnostics, &Diagnostic::error);
+    if (errors <= 1) {
+        return "";
+    }
+    if (errors == 2) {
+        return "; the log has 1 more error";
+    }
+    return "; the log has " + std::to_string(errors - 1) + " more errors";
+}
+
+Strings quote_last_lines(const std::string& text) {
+    const Strings lines = lines_of(text);
+    Strings notes;
+    for (const std::string& line : std::span(lines).last(std::min(lines.size(), quoted_lines))) {
+        notes.push_back("said: " + shorten(line, quoted_line_width));
+    }
+    return notes;
 }
 
 Step accepted(const Tool& tool, Step step) {
@@ -45,7 +80,7 @@ StepRun::StepRun(const Builder& builder, const Tool& its_tool, MakeStep make)
 
 Blob StepRun::publish(Observer& observer) const {
     const std::string& root = observer.world().root;
-    if (root != "/" && stamp_of(step.output).size < (16U << 20U) && contains(read_file(step.output), root)) {
+    if (root != "/" && stamp_of(step.output).size < largest_searched_output && contains(read_file(step.output), root)) {
         observer.module_folder();
     }
     return builder_.cache.publish(step.output);
@@ -58,10 +93,11 @@ std::string StepRun::write_log() const {
         lay_out(replay);
         builder_.processes.find_worker(replay.command);
         std::string text = "To repeat this step:\n" + to_shell(replay.command) + "\n\n" + report.text;
-        const auto located = std::ranges::find_if(report.diagnostics, [](const Diagnostic& one) { return one.error; });
-        const std::string source = located == report.diagnostics.end() ? "" : located->location.file;
-        if (const auto kept = source.empty() ? std::nullopt : try_read(path_in(step.command.folder, source))) {
-            text += "\n" + source + " as it was:\n" + *kept;
+        if (const Diagnostic* error = first_error(report); error != nullptr && !error->location.file.empty()) {
+            const std::string& source = error->location.file;
+            if (const std::optional<std::string> content = try_read(path_in(step.command.folder, source))) {
+                text += "\n" + source + " as it was:\n" + *content;
+            }
         }
         write_file(folder + "/log.txt", text);
         return folder + "/log.txt";
@@ -70,60 +106,65 @@ std::string StepRun::write_log() const {
     }
 }
 
-ErrorDetails StepRun::failure(const std::string& action, bool keep_log) const {
-    ErrorDetails error{Fault::failure, "", report.help};
-    const std::optional<std::string> here = try_working_folder();
-    const auto is_users = [&](const Location& place) {
-        const std::string path = path_in(step.command.folder, place.file);
-        return !is_absolute(place.file) || below(work_.path(), path) ||
-               (builder_.world.root != "/" && below(builder_.world.root, path));
-    };
-    const auto shown = [&](Location place) {
-        if (place.line > 0) {
-            const std::string path = path_in(step.command.folder, place.file);
-            place.text = line_of(path, place.line);
-            place.file = path;
-            if (const std::optional<std::string> in_work = below(work_.path(), path)) {
-                place.file = *in_work;
-            } else if (here) {
-                place.file = below(*here, path).value_or(path);
-            }
-        }
-        return place;
-    };
+/// Says whether the place is in the user's own code, as opposed to a library's.
+bool StepRun::is_users(const Location& place) const {
+    const std::string path = path_in(step.command.folder, place.file);
+    const std::string& root = builder_.world.root;
+    return !is_absolute(place.file) || below(work_.path(), path) || (root != "/" && below(root, path));
+}
 
-    const auto first = std::ranges::find_if(report.diagnostics, [](const Diagnostic& one) { return one.error; });
+/// Adds the text of the place's line, and names its file as the user would.
+Location StepRun::shown(Location place) const {
+    if (place.line == 0) {
+        return place;
+    }
+    const std::string path = path_in(step.command.folder, place.file);
+    place.text = line_of(path, place.line);
+    place.file = path;
+    if (const std::optional<std::string> in_work = below(work_.path(), path)) {
+        place.file = *in_work;
+    } else if (const std::optional<std::string> here = try_working_folder()) {
+        place.file = below(*here, path).value_or(path);
+    }
+    return place;
+}
+
+ErrorDetails StepRun::cause_of_failure() const {
     if (contains(report.text, "No space left") || contains(report.text, "quota exceeded") ||
         is_nearly_full(work_.path())) {
-        error.message = "the disk that holds " + store_.folder() + " is full";
-        error.help = "free some space there, or place the cache elsewhere with KBUILD_CACHE_DIR";
-    } else if (output().signal != 0) {
-        error.message = tool.label() + " was killed by " + host::signal_name(output().signal);
-        error.help =
-            host::is_kill_signal(output().signal) ? "it may have run out of memory: try fewer jobs with -j" : "";
-    } else if (first != report.diagnostics.end()) {
-        error.message = shorten(first->message, message_width);
-        error.location = shown(first->location);
+        return {.message = "the disk that holds " + store_.folder() + " is full",
+                .help = "free some space there, or place the cache elsewhere with KBUILD_CACHE_DIR"};
+    }
+    if (output().signal != 0) {
+        ErrorDetails error{.message = tool.label() + " was killed by " + host::signal_name(output().signal)};
+        if (host::is_kill_signal(output().signal)) {
+            error.help = "it may have run out of memory: try fewer jobs with -j";
+        }
+        return error;
+    }
+    if (const Diagnostic* first = first_error(report)) {
+        ErrorDetails error{
+            .message = shorten(first->message, message_width), .help = report.help, .location = shown(first->location)};
         // An error deep in a library's templates is of little use without the line of the user's that led there.
-        const auto cause = std::ranges::find_if(first->context, is_users);
+        const auto cause = std::ranges::find_if(first->context, [&](const Location& place) { return is_users(place); });
         if (!is_users(first->location) && cause != first->context.end()) {
             const Location place = shown(*cause);
-            error.notes.push_back("from: " + place.str() + ": " + shorten(trim(place.text), 100));
+            error.notes.push_back("from: " + place.str() + ": " + shorten(trim(place.text), quoted_phrase_width));
         }
-    } else {
-        error.message = tool.label() + (output().status == 0 ? " made no output"
-                                                             : " ended with status " + std::to_string(output().status));
-        const Strings lines = lines_of(report.text);
-        for (std::size_t index = lines.size() - std::min(lines.size(), quoted_lines); index < lines.size(); ++index) {
-            error.notes.push_back("said: " + shorten(lines[index], 160));
-        }
+        return error;
     }
+    std::string outcome = " made no output";
+    if (output().status != 0) {
+        outcome = " ended with status " + std::to_string(output().status);
+    }
+    return {.message = tool.label() + outcome, .help = report.help, .notes = quote_last_lines(report.text)};
+}
+
+ErrorDetails StepRun::failure(const std::string& action, bool keep_log) const {
+    ErrorDetails error = cause_of_failure();
     if (keep_log) {
-        const auto errors = std::ranges::count_if(report.diagnostics, [](const Diagnostic& one) { return one.error; });
-        error.notes.push_back(
-            "while: " + shorten(action, 100) + " with " + tool.label() +
-            (errors > 1 ? "; the log has " + std::to_string(errors - 1) + " more" + (errors > 2 ? " errors" : " error")
-                        : ""));
+        error.notes.push_back("while: " + shorten(action, quoted_phrase_width) + " with " + tool.label() +
+                              mention_further_errors(report));
         error.log = write_log();
     }
     return error;

@@ -11,8 +11,13 @@ using MakeStep = std::function<Step(const std::string& work)>;
 
 /// Stands for the work folder in a step that is only looked at.
 inline constexpr const char* any_work_folder = "/work-folder";
-/// Of all that such a step says.
+/// Gives a key that covers the tool and all that such a step says.
 Key key_of(const Tool& tool, Step step, const std::string& root);
+
+/// An error cuts a line of a tool's output to this width.
+inline constexpr std::size_t quoted_line_width = 160;
+/// An error cuts text that it quotes within a sentence to this width.
+inline constexpr std::size_t quoted_phrase_width = 100;
 
 /// Runs a step in a work folder that lasts as long as this object.
 class StepRun {
@@ -21,15 +26,18 @@ public:
 
     [[nodiscard]] const Output& output() const { return observed.output(); }
     [[nodiscard]] bool succeeded() const { return output().succeeded() && stamp_of(step.output).size > 0; }
-    /// What the tool printed for the user, without the path of the work folder.
+    /// Gives what the tool printed for the user, without the path of the work folder.
     [[nodiscard]] std::string warnings() const { return replace_all(report.text, work_.path() + "/", ""); }
     /// Moves the output into the cache. An output that names the module's folder is tied to it.
     Blob publish(Observer& observer) const;
-    /// The first error with its source line. With `keep_log`, writes a log that can replay the step.
+    /// Gives the first error with its source line. With `keep_log`, writes a log that can replay the step.
     [[nodiscard]] ErrorDetails failure(const std::string& action, bool keep_log) const;
 
 private:
     [[nodiscard]] std::string write_log() const;
+    [[nodiscard]] bool is_users(const Location& place) const;
+    [[nodiscard]] Location shown(Location place) const;
+    [[nodiscard]] ErrorDetails cause_of_failure() const;
 
     const Builder& builder_;
     MakeStep make_;

@@ -22,13 +22,21 @@ std::string command_text(const StepRun& run) {
     return text;
 }
 
+/// Gives the last part of each path in the tool's dependency list.
+std::set<std::string> listed_names(const Report& report) {
+    std::set<std::string> names;
+    for (const std::string& path : report.read) {
+        names.insert(name_of(path));
+    }
+    return names;
+}
+
 /// A program that calls the kernel by itself seems to read nothing, so the tool's own list is held against the trace.
 std::string gap_in_observation(const StepRun& run) {
     if (!run.observed.gap().empty() || run.report.read.empty()) {
         return run.observed.gap();
     }
-    std::set<std::string> listed;
-    std::ranges::transform(run.report.read, std::inserter(listed, listed.end()), name_of);
+    const std::set<std::string> listed = listed_names(run.report);
     for (const TracedProgram& program : run.observed.programs()) {
         for (const std::string_view path : program.files_read) {
             if (listed.contains(name_of(path))) {
@@ -47,7 +55,10 @@ std::string doubt_about_command(const StepRun& run, StepKind kind, const Setting
         return tool.program + " is a wrapper, which may add flags";
     }
     const std::string flag = flag_of_unknown_effect(run, kind, settings);
-    return flag.empty() ? "" : "the flag " + shorten(flag, 100) + " may name a further input";
+    if (flag.empty()) {
+        return "";
+    }
+    return "the flag " + shorten(flag, quoted_phrase_width) + " may name a further input";
 }
 
 enum class ClockUse { none, date, time };
@@ -57,7 +68,15 @@ ClockUse clock_use_in(std::string_view text) {
     if (contains(whole, "__TIME__") || contains(whole, "__TIMESTAMP__")) {
         return ClockUse::time;
     }
-    return contains(whole, "__DATE__") ? ClockUse::date : ClockUse::none;
+    if (contains(whole, "__DATE__")) {
+        return ClockUse::date;
+    }
+    return ClockUse::none;
+}
+
+bool is_binary_file(const std::string& path) {
+    constexpr std::size_t sample_size = 64;
+    return read_start(path, sample_size).find('\0') != std::string::npos;
 }
 
 struct ClockUser {
@@ -70,7 +89,7 @@ ClockUser find_clock_user(const StepRun& run, const Strings& files, const World&
     ClockUser user{clock_use_in(command_text(run)), "a macro"};
     for (const std::string& path : files) {
         const std::string located = world.locate(path);
-        if (contains(read_start(located, 64), std::string_view("\0", 1))) {
+        if (is_binary_file(located)) {
             continue; // A compiler's own binary names these macros too.
         }
         if (const ClockUse use = clock_use_in(try_read(located).value_or("")); use > user.use) {
@@ -125,12 +144,11 @@ bool may_ask_processor(const StepRun& run, const Strings& files, const World& wo
         return true;
     }
     // What a compiler opens and does not list is a file of options, such as a response file.
-    std::set<std::string> listed;
-    std::ranges::transform(run.report.read, std::inserter(listed, listed.end()), name_of);
+    const std::set<std::string> listed = listed_names(run.report);
     return !listed.empty() && std::ranges::any_of(files, [&](const std::string& path) {
-        constexpr std::size_t longest = 1U << 20U;
+        constexpr std::size_t largest_options_file = 1U << 20U;
         const std::string located = world.locate(path);
-        return !listed.contains(name_of(path)) && stamp_of(located).size < longest &&
+        return !listed.contains(name_of(path)) && stamp_of(located).size < largest_options_file &&
                names_this_processor(try_read(located).value_or(""));
     });
 }
@@ -154,8 +172,12 @@ void record_devices(const StepRun& run, Observer& observer) {
 
 std::string flag_of_unknown_effect(const StepRun& run, StepKind kind, const Settings& settings) {
     DialectFlags flags;
-    for (const Tool* tool : {&run.tool, run.tool.host.empty() ? &run.tool : &run.tool.host.front()}) {
-        flags[tool->compiler->traits().dialect] = users_flags(*tool, settings, kind == StepKind::link);
+    const auto add_flags_of = [&](const Tool& tool) {
+        flags[tool.compiler->traits().dialect] = users_flags(tool, settings, kind == StepKind::link);
+    };
+    add_flags_of(run.tool);
+    if (!run.tool.host.empty()) {
+        add_flags_of(run.tool.host.front());
     }
     return first_unknown_flag(flags, run.step.command.environment);
 }
@@ -167,7 +189,10 @@ Strings record_step_inputs(const StepRun& run, StepKind kind, const Settings& se
     if (!gap.empty()) {
         ListedInputs listed = record_listed_inputs(run.report, run.observed.site(), command_text(run), keyed, observer);
         files = std::move(listed.files);
-        const std::string doubt = listed.doubt.empty() ? doubt_about_command(run, kind, settings) : listed.doubt;
+        std::string doubt = std::move(listed.doubt);
+        if (doubt.empty()) {
+            doubt = doubt_about_command(run, kind, settings);
+        }
         if (!doubt.empty()) {
             observer.unrepeatable("kbuild cannot see all that " + run.tool.label() + " reads, since " + gap + ", and " +
                                   doubt);

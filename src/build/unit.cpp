@@ -10,21 +10,27 @@ namespace kbuild {
 Strings folders_in_variable(const std::string& name, Observer& observer) {
     Strings folders = split(observer.variable(name), std::string(1, host::list_separator()));
     for (std::string& folder : folders) {
-        folder = is_absolute(folder) ? folder : path_in(observer.working_folder(), folder);
+        if (!is_absolute(folder)) {
+            folder = path_in(observer.working_folder(), folder);
+        }
     }
     return folders;
 }
 
 Environment environment_of(const Tool& tool, Observer& observer) {
-    Environment environment = tool.host.empty() ? Environment{} : environment_of(tool.host.front(), observer);
+    Environment environment;
+    if (!tool.host.empty()) {
+        environment = environment_of(tool.host.front(), observer);
+    }
     for (const std::string& name : tool.compiler->traits().variables) {
         environment[name] = observer.variable(name);
     }
     for (const std::string& name : tool.compiler->traits().path_variables) {
         environment[name] = join(folders_in_variable(name, observer), std::string(1, host::list_separator()));
     }
-    std::erase_if(environment,
-                  [&](const auto& entry) { return entry.second.empty() && observer.variable(entry.first).empty(); });
+    std::erase_if(environment, [&](const auto& variable) {
+        return variable.second.empty() && observer.variable(variable.first).empty();
+    });
     return environment;
 }
 
@@ -44,7 +50,9 @@ UnitCompiler::UnitCompiler(const Builder& its_builder, const Plan& its_plan, std
     job.language = unit.language;
     job.source = unit.source.name;
     job.folder = builder.world.root;
-    job.kernels = index == 0 ? plan.kernels : Strings{};
+    if (index == 0) {
+        job.kernels = plan.kernels;
+    }
     job.environment = environments.at(unit.language);
     job.is_last_resort = plan.is_last_resort;
     if (const Tree& headers = tool.compiler->traits().headers; !headers.empty()) {
@@ -75,7 +83,9 @@ std::span<const Unit> UnitCompiler::units() const {
 Step UnitCompiler::step_for(CompileJob filled, const std::string& work) const {
     const bool in_work = filled.folder.empty();
     filled.work = work;
-    filled.folder = in_work ? work + "/source" : filled.folder;
+    if (in_work) {
+        filled.folder = work + "/source";
+    }
     Step step = tool.compiler->compile(tool, plan.settings, filled);
     if (in_work) {
         step.files[path_in(filled.folder, job.source)] = *unit.source.content;
@@ -103,11 +113,10 @@ CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& acti
         throw Error(run.failure(action, !plan.probing));
     }
     observer.unrepeatable("it failed");
-    BuildOutput built;
-    built.failure = run.failure(action, true);
-    built.handover = report.handover;
-    built.handover_repeats_error = report.handover_repeats_error;
-    return {to_bytes(built)};
+    const BuildOutput output{.handover = report.handover,
+                             .handover_repeats_error = report.handover_repeats_error,
+                             .failure = run.failure(action, /*keep_log=*/true)};
+    return {to_bytes(output)};
 }
 
 CachedValue UnitCompiler::compile(Observer& observer) const {
@@ -115,8 +124,10 @@ CachedValue UnitCompiler::compile(Observer& observer) const {
     if (!plan.probing) {
         builder.steps.begin_compile(action);
     }
-    if (std::optional<CachedValue> launched = uses_launcher() ? compile_remotely(*this, observer) : std::nullopt) {
-        return std::move(*launched);
+    if (uses_launcher()) {
+        if (std::optional<CachedValue> object = compile_remotely(*this, observer)) {
+            return std::move(*object);
+        }
     }
     Precompiler precompiler(*this);
     std::optional<Precompiled> header = precompiler.obtain(observer);
@@ -139,32 +150,32 @@ CachedValue UnitCompiler::compile(Observer& observer) const {
     } else if (precompiler.wants_note()) {
         precompiler.note(files, observer.evidence());
     }
-    BuildOutput built;
-    built.warnings = run->warnings();
-    built.kernels = run->report.kernels;
-    built.needs_cxx_library = run->report.needs_cxx_library;
-    return {to_bytes(built), run->publish(observer)};
+    const BuildOutput output{.warnings = run->warnings(),
+                             .kernels = run->report.kernels,
+                             .needs_cxx_library = run->report.needs_cxx_library};
+    return {to_bytes(output), run->publish(observer)};
 }
 
 BuildOutput UnitCompiler::refusal(const Step& step) const {
-    BuildOutput built;
-    built.handover = step.declined;
-    if (!built.handover.empty()) {
-        built.failure = {Fault::failure, tool.label() + " cannot build " + unit.source.name + ": " + built.handover};
+    BuildOutput output;
+    output.handover = step.declined;
+    if (!output.handover.empty()) {
+        output.failure = {Fault::failure, tool.label() + " cannot build " + unit.source.name + ": " + output.handover};
     }
-    return built;
+    return output;
 }
 
 BuildOutput UnitCompiler::build(Evidence& evidence) const {
-    // Spelling the step is much of what a hit on one object costs, so it is done once.
+    // Making the step's command is much of what a hit on one object costs, so it is done once.
     Step step = maker()(any_work_folder);
-    BuildOutput built = refusal(step);
-    if (built.failure) {
-        return built;
+    BuildOutput output = refusal(step);
+    if (output.failure) {
+        return output;
     }
     Key key = key_of(tool, std::move(step), builder.world.root);
     if (uses_launcher()) {
-        key.add(to_bytes(plan.launcher)); // So a build that asked for no launcher never gets another machine's object.
+        // A build that asked for no launcher must never get another machine's object.
+        key.add(to_bytes(plan.launcher));
     }
     Strings files;
     for (const Unit& one : units()) {
@@ -179,14 +190,14 @@ BuildOutput UnitCompiler::build(Evidence& evidence) const {
         }
         return compile(own);
     };
-    CacheEntry entry = builder.cache.remember(key.id(), builder.world, compile_afresh);
-    read_bytes_into(entry.payload, built);
-    if (!built.failure) {
-        evidence = std::move(entry.evidence);
+    CacheEntry cached = builder.cache.remember(key.id(), builder.world, compile_afresh);
+    read_bytes_into(cached.payload, output);
+    if (!output.failure) {
+        evidence = std::move(cached.evidence);
     }
-    built.blob = entry.blob;
-    built.reasons = std::move(entry.changes);
-    return built;
+    output.blob = cached.blob;
+    output.reasons = std::move(cached.changes);
+    return output;
 }
 
 } // namespace kbuild

@@ -14,9 +14,9 @@ public:
     UnitCompiler(const Builder& builder, const Plan& plan, std::size_t index, std::size_t waiting,
                  const Environments& environments);
 
-    /// From the cache, or else by compiling. `evidence` gets what the object rests on.
+    /// Takes the object from the cache, or else compiles it. `evidence` receives all that the object depends on.
     BuildOutput build(Evidence& evidence) const;
-    /// Holds a failure if the compiler declines the job.
+    /// Gives an output that holds a failure if the compiler declines the job.
     [[nodiscard]] BuildOutput refusal(const Step& step) const;
     /// With no `precompiled` header, this is the step that a clean build runs.
     [[nodiscard]] MakeStep maker(const std::string& precompiled = {}) const;
