@@ -44,7 +44,9 @@ foundation = files(
   'model/macros.cpp',
 )
 cache = files(
+  'cache/evidence.cpp',
   'cache/observer.cpp',
+  'cache/observer_folders.cpp',
   'cache/local/build_lock.cpp',
   'cache/local/eviction.cpp',
   'cache/local/known_digests.cpp',

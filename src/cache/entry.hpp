@@ -19,9 +19,9 @@ struct CachedValue {
 
 struct CacheEntry : CachedValue {
     Evidence evidence{};
-    Strings changes{}; ///< After a miss: what differs from the nearest record.
+    Strings changes{}; ///< After a miss, this says what differs from the nearest record.
     Stamp blob_stamp{};
-    bool blob_settled = false;
+    bool blob_settled = false; ///< The stamp alone can vouch for the blob's content.
 };
 
 } // namespace kbuild

@@ -67,9 +67,9 @@ struct Evidence {
     std::string unrepeatable{}; ///< Why the result must not be reused. Never stored.
     bool disturbed = false;     ///< An input changed while it was being read. Never stored.
 
-    /// Of what was seen, whatever the stamps.
+    /// Gives a digest of what was seen. The stamps do not affect it.
     [[nodiscard]] Digest identity() const;
-    /// From then on every file is checked by its content, and every look-up is repeated.
+    /// Afterwards every file is checked by its content, and every look-up is repeated.
     void forget_stamps();
     template <class Archive> void serialize(Archive& archive) { archive(values, files, folders); }
 };
@@ -109,20 +109,20 @@ public:
 
     /// Depends on the file's content. The stamp says `absent` if there is no such file.
     FileFact file(const std::string& path);
-    /// The same, for a caller that took the file's `stamp` just after `moment`. With `to_run` it depends also on
+    /// Does the same, for a caller that took the file's `stamp` just after `moment`. With `to_run` it depends also on
     /// whether the file can be run.
     FileFact file(const std::string& path, const Stamp& stamp, Time moment, bool to_run);
-    /// The digest that was recorded for a file, if one was.
+    /// Gives the digest that was recorded for a file, or an empty one.
     [[nodiscard]] Digest digest_seen(const std::string& path) const;
     std::optional<std::string> text(const std::string& path);
-    /// Depend on existence alone.
+    /// These two depend on existence alone.
     bool is_file(const std::string& path);
     bool is_folder(const std::string& path);
     /// Depends on whether the path, which has this stamp, is a file, a folder or absent.
     void type_of(const std::string& path, const Stamp& stamp);
-    /// The paths that match, the highest version first. Any part of `pattern` may hold `*` and `[0-9]`.
+    /// Gives the paths that match, the highest version first. Any part of `pattern` may hold `*` and `[0-9]`.
     Strings glob(const std::string& pattern);
-    /// The names in `folder` that match, in the same order.
+    /// Gives the names in `folder` that match, in the same order.
     Strings list(const std::string& folder, const std::string& pattern);
     /// Depends on the answer, in which names are joined by slashes.
     std::string ask(const std::string& folder, const Question& question);
@@ -149,10 +149,11 @@ private:
     };
 
     void add(const FileFact& fact);
-    std::pair<const std::string, Folder>& folder(const std::string& path);
+    /// Takes the folder's stamp the first time that it is asked for.
+    Folder& folder(const std::string& path);
 
     const World& world_;
-    Evidence rest_;
+    Evidence rest_; ///< All but the files and the folders, which are kept by path until `evidence` sorts them.
     std::unordered_map<std::string, FileFact> files_;
     std::unordered_map<std::string, Folder> folders_;
 };
@@ -161,10 +162,24 @@ private:
 /// done again, in at most three attempts.
 Evidence observe(const World& world, const std::function<void(Observer&)>& work);
 
+/// The first difference that was found between some evidence and the world.
+struct Change {
+    enum class Type : std::uint8_t { value, file_changed, file_gone, path_appeared, answer };
+
+    Type type = Type::value;
+    Fact fact{};         ///< The value that changed.
+    std::string path{};  ///< The file or the folder, as the evidence names it.
+    Question question{}; ///< The question about that folder whose answer changed.
+    Digest current{};    ///< What the changed value or file is now.
+
+    template <class Archive> void serialize(Archive& archive) { archive(type, fact, path, question, current); }
+};
+/// Words a change for users, as in "/src/a.h is gone".
+std::string describe(const Change& change, const World& world);
+
 struct Validity {
-    std::string change{};                ///< Empty if the evidence holds.
-    std::optional<Evidence> restamped{}; ///< It holds, and would be quicker to check in this form.
-    Digest seen{};                       ///< What the changed value or file is now.
+    std::optional<Change> change{};      ///< There is none if the evidence holds.
+    std::optional<Evidence> restamped{}; ///< The evidence holds, and would be quicker to check in this form.
 };
 Validity validity_of(const Evidence& evidence, const World& world);
 

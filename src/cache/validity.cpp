@@ -20,6 +20,21 @@ std::string describe_answer(const std::string& folder, const Question& question)
     return folder;
 }
 
+/// Copies those of `all` that are not among `excluded`, which points into it in the same order.
+template <class SomeFact>
+std::vector<SomeFact> all_but(const std::vector<SomeFact>& all, const std::vector<const SomeFact*>& excluded) {
+    std::vector<SomeFact> kept;
+    auto next = excluded.begin();
+    for (const SomeFact& fact : all) {
+        if (next != excluded.end() && *next == &fact) {
+            ++next;
+        } else {
+            kept.push_back(fact);
+        }
+    }
+    return kept;
+}
+
 class Checker {
 public:
     Checker(const Evidence& evidence, const World& world) : evidence_(evidence), world_(world), again_(world) {}
@@ -27,28 +42,31 @@ public:
     Validity run() {
         for (const auto& [fact, digest] : evidence_.values) {
             if (const Digest current = digest_of(world_.value(fact)); current != digest) {
-                return {describe(fact) + " changed", {}, current};
+                return {Change{.type = Change::Type::value, .fact = fact, .current = current}};
             }
         }
         std::vector<const FileFact*> files;
         std::vector<const FolderFact*> folders;
         for (const FileFact& fact : evidence_.files) {
             if (!holds_by_stamp(fact)) {
-                if (std::string change = look_again(fact); !change.empty()) {
-                    return {std::move(change), {}, last_read_};
+                if (std::optional<Change> change = look_again(fact)) {
+                    return {std::move(change)};
                 }
                 files.push_back(&fact);
             }
         }
         for (const FolderFact& fact : evidence_.folders) {
             if (!fact.settled || !has_stamp(fact.path, fact.stamp)) {
-                if (std::string change = look_again(fact); !change.empty()) {
+                if (std::optional<Change> change = look_again(fact)) {
                     return {std::move(change)};
                 }
                 folders.push_back(&fact);
             }
         }
-        return files.empty() && folders.empty() ? Validity{} : restamp(files, folders);
+        if (!worth_restamping_) {
+            return {};
+        }
+        return {.restamped = restamp(files, folders)};
     }
 
 private:
@@ -58,11 +76,11 @@ private:
             return is_good(stamper_(path));
         }
         const std::lock_guard guard(world_.stamps->mutex);
-        const auto [entry, added] = world_.stamps->by_path.try_emplace(path);
-        if (added || !is_good(entry->second)) {
-            entry->second = stamper_(path);
+        const auto [slot, added] = world_.stamps->by_path.try_emplace(path);
+        if (added || !is_good(slot->second)) {
+            slot->second = stamper_(path);
         }
-        return is_good(entry->second);
+        return is_good(slot->second);
     }
 
     bool has_stamp(const std::string& path, const Stamp& stamp) const {
@@ -81,21 +99,21 @@ private:
         });
     }
 
-    std::string look_again(const FileFact& fact) {
+    std::optional<Change> look_again(const FileFact& fact) {
         FileFact current;
         if (fact.expect == Expect::content) {
             current = again_.file(fact.path, stamper_(fact.path), start_, fact.runnable.has_value());
         }
         if (current.stamp.exists() && current.digest == fact.digest && current.runnable == fact.runnable) {
-            improved_ = improved_ || current.settled;
-            return "";
+            worth_restamping_ = worth_restamping_ || current.settled;
+            return std::nullopt;
         }
-        last_read_ = current.digest;
-        return world_.locate(fact.path) + (stamper_(fact.path).exists() ? " changed" : " is gone");
+        const Change::Type type = stamper_(fact.path).exists() ? Change::Type::file_changed : Change::Type::file_gone;
+        return Change{.type = type, .path = fact.path, .current = current.digest};
     }
 
     /// A folder changes for many reasons, such as an output written beside the sources, so this too must be quick.
-    std::string look_again(const FolderFact& fact) {
+    std::optional<Change> look_again(const FolderFact& fact) {
         // The stamp is taken first, so that it is older than the looks that it will vouch for.
         const Stamp stamp = stamper_(fact.path);
         FolderFact kept{fact.path, stamp.settled_by(start_), stamp};
@@ -119,54 +137,59 @@ private:
             again_.missing(path);
             ++looks;
             if (stamper_(path).exists()) {
-                return world_.locate(path) + " now exists";
+                return Change{.type = Change::Type::path_appeared, .path = path};
             }
         }
-        // Writing the record again costs as much as many looks.
-        improved_ = improved_ || (looks > 64 && kept.settled && (stamp != fact.stamp || !fact.settled) &&
-                                  kept.absent.size() * 2 > fact.absent.size());
+        // Writing the record again costs about as much as this many looks.
+        constexpr std::size_t looks_per_write = 64;
+        const bool has_better_stamp = kept.settled && (stamp != fact.stamp || !fact.settled);
+        const bool covers_most_names = kept.absent.size() * 2 > fact.absent.size();
+        if (looks > looks_per_write && has_better_stamp && covers_most_names) {
+            worth_restamping_ = true;
+        }
         again_.absorb({.folders = {std::move(kept)}});
         for (const auto& [question, answer] : fact.answers) {
             if (digest_of(again_.ask(fact.path, question)) != answer) {
-                return describe_answer(world_.locate(fact.path), question) + " changed";
+                return Change{.type = Change::Type::answer, .path = fact.path, .question = question};
             }
-            improved_ = improved_ || stamper_(fact.path).settled_by(start_);
+            worth_restamping_ = worth_restamping_ || stamper_(fact.path).settled_by(start_);
         }
-        return "";
+        return std::nullopt;
     }
 
-    /// The facts that were looked at again, with all the others as they stood.
-    Validity restamp(const std::vector<const FileFact*>& files, const std::vector<const FolderFact*>& folders) {
-        if (!improved_) {
-            return {};
-        }
-        const auto others = [](const auto& all, const auto& redone, auto& kept) {
-            auto next = redone.begin();
-            for (const auto& fact : all) {
-                if (next != redone.end() && *next == &fact) {
-                    ++next;
-                } else {
-                    kept.push_back(fact);
-                }
-            }
-        };
-        Evidence kept{evidence_.values};
-        others(evidence_.files, files, kept.files);
-        others(evidence_.folders, folders, kept.folders);
-        again_.absorb(kept);
-        return {"", again_.evidence()};
+    /// Gives the new form of the facts that were looked at again, with all the others as they stood.
+    Evidence restamp(const std::vector<const FileFact*>& files, const std::vector<const FolderFact*>& folders) {
+        again_.absorb({.values = evidence_.values,
+                       .files = all_but(evidence_.files, files),
+                       .folders = all_but(evidence_.folders, folders)});
+        return again_.evidence();
     }
 
     const Evidence& evidence_;
     const World& world_;
-    Observer again_;
+    Observer again_; ///< Records the facts that their stamps could not vouch for.
     mutable Stamper stamper_{world_.root};
     Time start_ = now();
-    bool improved_ = false;
-    Digest last_read_;
+    bool worth_restamping_ = false;
 };
 
 } // namespace
+
+std::string describe(const Change& change, const World& world) {
+    switch (change.type) {
+    case Change::Type::value:
+        return describe(change.fact) + " changed";
+    case Change::Type::file_changed:
+        return world.locate(change.path) + " changed";
+    case Change::Type::file_gone:
+        return world.locate(change.path) + " is gone";
+    case Change::Type::path_appeared:
+        return world.locate(change.path) + " now exists";
+    case Change::Type::answer:
+        return describe_answer(world.locate(change.path), change.question) + " changed";
+    }
+    return change.path;
+}
 
 Validity validity_of(const Evidence& evidence, const World& world) { return Checker(evidence, world).run(); }
 

@@ -15,8 +15,9 @@ bool is_program(const std::string& path) {
     if (is_shared_library(path) || !can_execute(path)) {
         return false;
     }
-    const std::string start = read_start(path, 4);
-    return start.starts_with("#!") || start == "\177ELF";
+    constexpr std::string_view elf_magic = "\177ELF";
+    const std::string start = read_start(path, elf_magic.size());
+    return start.starts_with("#!") || start == elf_magic;
 }
 
 bool is_header_or_object(const std::string& path) {
@@ -53,20 +54,8 @@ public:
         for (const std::string& folder : searched_unasked) {
             toolchain_.add({folder, real_path(folder)});
         }
-        for (const Backend* backend : resolver.registry.device_backends()) {
-            if (!has_toolkit(*backend)) {
-                continue;
-            }
-            if (const std::string toolkit = default_toolkit(resolver, *backend, unused); !toolkit.empty()) {
-                default_toolkit_.add({toolkit, real_path(toolkit)});
-            }
-        }
-        for (const FileFact& fact : steps.files) {
-            if (is_program(resolver.builder.world.locate(fact.path))) {
-                programs_.insert(fact.path);
-                installations_.add({parent_of(parent_of(fact.path))});
-            }
-        }
+        add_default_toolkits(resolver, unused);
+        add_programs(resolver.builder.world, steps);
     }
 
     /// The nearest folder decides, since a toolkit may lie in a project, and a project under /usr.
@@ -103,7 +92,7 @@ public:
         return owner == Owner::user || ((owner == Owner::library || is_linked) && named_by_flags_.depth_of(path) > 0);
     }
 
-    /// Relative to the module's folder, if it lies in there. A precompiled header names such files by absolute paths.
+    /// Makes a path in the module's folder relative. A precompiled header names such files by absolute paths.
     [[nodiscard]] std::string placed(const std::string& path) const {
         if (root_ == "/") {
             return path;
@@ -118,7 +107,7 @@ public:
         return relative;
     }
 
-    /// Those that list a folder which holds the path.
+    /// Gives the search variables that list a folder which holds the path.
     [[nodiscard]] Strings variables_for(const std::string& path) const {
         Strings names;
         for (const auto& [name, folders] : searched_) {
@@ -141,6 +130,26 @@ private:
         const std::size_t named = std::max(in_root, libraries_.depth_of(path));
         return default_toolkit_.depth_of(path) > named ||
                (installations_.depth_of(path) > named && !is_header_or_object(path));
+    }
+
+    void add_default_toolkits(const Resolver& resolver, Observer& observer) {
+        for (const Backend* backend : resolver.registry.device_backends()) {
+            if (!has_toolkit(*backend)) {
+                continue;
+            }
+            if (const std::string toolkit = default_toolkit(resolver, *backend, observer); !toolkit.empty()) {
+                default_toolkit_.add({toolkit, real_path(toolkit)});
+            }
+        }
+    }
+
+    void add_programs(const World& world, const Evidence& steps) {
+        for (const FileFact& fact : steps.files) {
+            if (is_program(world.locate(fact.path))) {
+                programs_.insert(fact.path);
+                installations_.add({parent_of(parent_of(fact.path))});
+            }
+        }
     }
 
     void add_tool(const Tool& tool, Strings& searched_unasked, Observer& observer) {
@@ -186,19 +195,65 @@ void shorten_absent(const World& world, const Strings& include_dirs, BundleEntry
         if (!indices.contains(top)) {
             continue;
         }
-        const std::string way = below(top, folder).value_or("");
+        const std::string prefix = below(top, folder).value_or("");
         const std::size_t index = indices.at(top);
         std::erase_if(names, [&](const std::string& name) {
-            const auto [entry, added] = first_with.try_emplace(path_in(way, name));
+            const auto [slot, added] = first_with.try_emplace(path_in(prefix, name));
+            auto& [include_name, first_folder] = *slot;
             // A name that climbs out of the folder is in no listing of it, and keeps the long form.
-            if (added && !entry->first.starts_with('.')) {
-                entry->second = search.first_with(entry->first);
+            if (added && !include_name.starts_with('.')) {
+                first_folder = search.first_with(include_name);
             }
-            return index < entry->second;
+            return index < first_folder;
         });
     }
-    std::erase_if(entry.absent, [](const auto& entry) { return entry.second.empty(); });
+    std::erase_if(entry.absent, [](const auto& folder) { return folder.second.empty(); });
     entry.absent_from_first.insert(first_with.begin(), first_with.end());
+}
+
+/// Which part of a build some evidence comes from.
+enum class BuildPhase { detection, steps };
+
+/// Outside the module's folder, detection mostly reads the toolchain.
+bool is_detection_outside_module(BuildPhase phase, const std::string& path) {
+    return phase == BuildPhase::detection && is_absolute(path);
+}
+
+Owner owner_of_input(const InputClassifier& classifier, BuildPhase phase, const std::string& path) {
+    if (!is_detection_outside_module(phase, path)) {
+        return classifier.of(path);
+    }
+    // Of all else that detection reads, only the files that declare Libraries count.
+    return path.ends_with(".toml") ? Owner::library : Owner::toolchain;
+}
+
+void classify_files(InputClassifier& classifier, BuildPhase phase, const Evidence& evidence, BundleEntry& entry) {
+    for (const FileFact& fact : evidence.files) {
+        const Owner owner = owner_of_input(classifier, phase, fact.path);
+        if (owner == Owner::toolchain) {
+            continue;
+        }
+        const std::string path = classifier.placed(fact.path);
+        if (fact.expect == FileFact::Expect::content) {
+            Digests& files = owner == Owner::user ? entry.headers : entry.library_files;
+            files[path] = fact.digest.hex();
+            append_new(classifier.variables, classifier.variables_for(fact.path));
+        } else if (owner == Owner::user) {
+            entry.is_file[path] = fact.expect == FileFact::Expect::file;
+        }
+    }
+}
+
+void classify_absent_paths(const InputClassifier& classifier, BuildPhase phase, const Evidence& evidence,
+                           BundleEntry& entry) {
+    for (const FolderFact& fact : evidence.folders) {
+        for (const std::string& name : split(fact.absent, std::string_view("\0", 1))) {
+            const std::string path = path_in(fact.path, name);
+            if (!is_detection_outside_module(phase, path) && classifier.must_stay_absent(path)) {
+                entry.absent[classifier.placed(fact.path)].push_back(name);
+            }
+        }
+    }
 }
 
 } // namespace
@@ -206,34 +261,10 @@ void shorten_absent(const World& world, const Strings& include_dirs, BundleEntry
 Strings classify_inputs(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps,
                         const Evidence& detection, BundleEntry& entry) {
     InputClassifier classifier(resolver, request, plan, steps);
-    for (const Evidence* evidence : {&steps, &detection}) {
-        // Of all that detection reads, only the files that declare Libraries count.
-        const auto owner_of = [&](const std::string& path) {
-            return evidence == &steps || !is_absolute(path) ? classifier.of(path)
-                   : path.ends_with(".toml")                ? Owner::library
-                                                            : Owner::toolchain;
-        };
-        for (const FileFact& fact : evidence->files) {
-            const Owner owner = owner_of(fact.path);
-            if (fact.expect != FileFact::Expect::content) {
-                if (owner == Owner::user) {
-                    entry.is_file[classifier.placed(fact.path)] = fact.expect == FileFact::Expect::file;
-                }
-            } else if (owner != Owner::toolchain) {
-                (owner == Owner::user ? entry.headers : entry.library_files)[classifier.placed(fact.path)] =
-                    fact.digest.hex();
-                append_new(classifier.variables, classifier.variables_for(fact.path));
-            }
-        }
-        for (const FolderFact& fact : evidence->folders) {
-            for (const std::string& name : split(fact.absent, std::string_view("\0", 1))) {
-                const std::string path = path_in(fact.path, name);
-                if ((evidence == &steps || !is_absolute(path)) && classifier.must_stay_absent(path)) {
-                    entry.absent[classifier.placed(fact.path)].push_back(name);
-                }
-            }
-        }
-    }
+    classify_files(classifier, BuildPhase::steps, steps, entry);
+    classify_absent_paths(classifier, BuildPhase::steps, steps, entry);
+    classify_files(classifier, BuildPhase::detection, detection, entry);
+    classify_absent_paths(classifier, BuildPhase::detection, detection, entry);
     shorten_absent(resolver.builder.world, request.include_dirs, entry);
     return classifier.variables;
 }

@@ -3,6 +3,7 @@
 #include "cache/bundle/folders.hpp"
 #include "cache/bundle/library_match.hpp"
 #include "cache/bundle/lookups.hpp"
+#include "cache/bundle/stored_settings.hpp"
 #include "resolve/libraries.hpp"
 #include "resolve/planner.hpp"
 
@@ -14,29 +15,42 @@ constexpr std::pair<const char*, Language> host_settings[] = {{"compiler.c", Lan
 
 std::string digest_of_words(const Strings& words) {
     Key key("words");
-    std::ranges::for_each(words, [&](const std::string& word) { key.add(word); });
+    for (const std::string& word : words) {
+        key.add(word);
+    }
     return key.digest().hex();
 }
 
-std::string describe(const Tool& tool) {
+Strings words_of_tool(const Tool& tool) {
     Strings words{tool.label()};
     append(words, tool.arguments);
-    return digest_of_words(words);
+    return words;
 }
 
-/// Empty if nothing demands a value.
-std::string demand(const Resolver& resolver, const std::string& key) {
-    const Profile& profile = resolver.settings.profile;
-    const std::optional<TomlValue> node = profile.demanded(key, resolver.settings.variables());
-    return node ? digest_of(profile.try_expand(node->str(), resolver.settings.variables()).value_or(node->str())).hex()
-                : "";
+std::string digest_of_tool(const Tool& tool) { return digest_of_words(words_of_tool(tool)); }
+
+/// Gives a digest of the value that the profile demands for `key`. It is empty if the profile demands none.
+std::string demand(const SettingsReader& settings, const std::string& key) {
+    const std::optional<TomlValue> value = settings.profile.demanded(key, settings.variables());
+    if (!value) {
+        return "";
+    }
+    return digest_of(settings.profile.try_expand(value->str(), settings.variables()).value_or(value->str())).hex();
 }
 
-/// By the profile, and by the embedding program.
-std::string library_demand(const Resolver& resolver, const std::string& key) {
+bool demands_other(const SettingsReader& settings, const BundleEntry& entry, const std::string& key) {
+    const std::string here = demand(settings, key);
+    return !here.empty() && here != stored_settings::digest_at(entry, key);
+}
+
+/// Gives a digest of what the profile and the embedding program demand of a Library.
+std::string library_demand(const Resolver& resolver, const std::string& library) {
+    std::string digests = demand(resolver.settings, stored_settings::library_key(library));
     const auto& given = resolver.registry.libraries();
-    const auto found = given.find(key.substr(key.find('.') + 1));
-    return demand(resolver, key) + (found == given.end() ? "" : digest_of(found->second).hex());
+    if (const auto found = given.find(library); found != given.end()) {
+        digests += digest_of(found->second).hex();
+    }
+    return digests;
 }
 
 std::string raw_flags(const Resolver& resolver) {
@@ -45,32 +59,26 @@ std::string raw_flags(const Resolver& resolver) {
     Strings parts{settings.static_crt ? "static" : ""};
     for (const DialectFlags* flags : {&settings.usage.flags, &settings.usage.link_flags}) {
         for (const auto& [dialect, words] : *flags) {
-            append(parts, words.empty() ? Strings{} : Strings{dialect, digest_of_words(words)});
+            if (!words.empty()) {
+                append(parts, {dialect, digest_of_words(words)});
+            }
         }
         parts.emplace_back();
     }
     return digest_of_words(parts);
 }
 
-Strings library_keys(const Request& request) {
-    Strings keys;
+Strings library_names(const Request& request) {
+    Strings names;
     for (const Strings* list : {&request.spec.libraries, &request.spec.optional_libraries}) {
         for (const std::string& text : *list) {
-            keys.push_back("library." + LibraryName::parse(text, request.origin(text)).name);
+            names.push_back(LibraryName::parse(text, request.origin(text)).name);
         }
     }
-    return keys;
+    return names;
 }
 
-std::string stored_setting(const BundleEntry& entry, const std::string& name) {
-    const auto found = entry.settings.find(name);
-    if (found == entry.settings.end()) {
-        return "";
-    }
-    return found->second;
-}
-
-/// Whether the node's [library.NAME] says only where the Library is, so that its files can tell the rest.
+/// Says whether this machine's [library.NAME] says only where the Library is, so that its files can tell the rest.
 bool only_locates(const Resolver& resolver, const std::string& library) {
     const TomlValue* all = resolver.settings.profile.user().child("library");
     if (all == nullptr || all->child(library) == nullptr || resolver.registry.libraries().contains(library)) {
@@ -81,12 +89,14 @@ bool only_locates(const Resolver& resolver, const std::string& library) {
     });
 }
 
+// From here on, each function that gives a text says why the entry cannot be used. The text is empty if it can.
+
 std::string other_library_settings(const Resolver& resolver, const Request& request, const BundleEntry& entry,
                                    const Strings& identical) {
-    for (const std::string& key : library_keys(request)) {
-        const std::string library = key.substr(key.find('.') + 1);
-        const std::string here = library_demand(resolver, key);
-        if (!here.empty() && here != stored_setting(entry, key) &&
+    for (const std::string& library : library_names(request)) {
+        const std::string key = stored_settings::library_key(library);
+        const std::string here = library_demand(resolver, library);
+        if (!here.empty() && here != stored_settings::digest_at(entry, key) &&
             !(has(identical, library) && only_locates(resolver, library))) {
             return "it was packed with another " + key;
         }
@@ -94,7 +104,7 @@ std::string other_library_settings(const Resolver& resolver, const Request& requ
     return "";
 }
 
-/// The variables whose flags reach the request's compilers.
+/// Gives the variables whose flags reach the request's compilers.
 Strings flag_variables(const Registry& registry, const Request& request) {
     if (request.spec.kind == Kind::device || is_of_suite(request)) {
         return {};
@@ -110,7 +120,8 @@ Strings flag_variables(const Registry& registry, const Request& request) {
 /// An earlier release built without these flags, and recorded nothing of them.
 std::string unused_flags(const Resolver& resolver, const Request& request, const BundleEntry& entry) {
     for (const std::string& name : flag_variables(resolver.registry, request)) {
-        if (!entry.settings.contains("$" + name) && !trim(resolver.settings.variables()(name)).empty()) {
+        if (!entry.settings.contains(stored_settings::variable_key(name)) &&
+            !trim(resolver.settings.variables()(name)).empty()) {
             return "it was packed without the flags in the environment variable " + name;
         }
     }
@@ -121,65 +132,73 @@ std::string other_variables(const Resolver& resolver, const BundleEntry& entry) 
     Observer unused(resolver.builder.world);
     // A search variable may have any value that leads to the same files.
     Strings same_files;
-    for (const std::string& name : compiler_of(resolver, entry).traits().path_variables) {
+    for (const std::string& name : compiler_of(resolver.registry, entry).traits().path_variables) {
         const LookupMatch match = match_lookups(entry, added_folders(entry, name, unused), unused);
         if (!match.other_file.empty()) {
             return "the environment variable " + name + " leads to " + match.other_file +
                    ", which it was not packed with";
         }
         if (match.same_file) {
-            same_files.push_back("$" + name);
+            same_files.push_back(name);
         }
     }
-    for (const auto& [name, digest] : entry.settings) {
-        if (!name.starts_with('$') || has(same_files, name)) {
+    for (const auto& [name, digest] : stored_settings::variables_of(entry)) {
+        if (has(same_files, name)) {
             continue;
         }
-        if (const std::string value = resolver.settings.variables()(name.substr(1));
-            !value.empty() && digest_of(value).hex() != digest) {
-            return "it was packed with another value of the environment variable " + name.substr(1);
+        const std::string value = resolver.settings.variables()(name);
+        if (!value.empty() && digest_of(value).hex() != digest) {
+            return "it was packed with another value of the environment variable " + name;
         }
     }
     return "";
+}
+
+/// Says whether the settings name another host compiler for `key`. The C compiler follows the C++ one unless it is set.
+bool asks_for_other_compiler(const SettingsReader& settings, const BundleEntry& entry, const std::string& key) {
+    if (demand(settings, key).empty()) {
+        return demands_other(settings, entry, "compiler.cxx");
+    }
+    return demands_other(settings, entry, key);
 }
 
 /// A machine that says nothing of a compiler takes what the bundle has.
 std::string other_compiler(const Resolver& resolver, const BundleEntry& entry) {
-    const auto stored = [&](const std::string& name) { return stored_setting(entry, name); };
-    const auto differs = [&](const std::string& key) {
-        const std::string here = demand(resolver, key);
-        return !here.empty() && here != stored(key);
-    };
-    if (stored("flags") != raw_flags(resolver)) {
+    if (stored_settings::digest_at(entry, stored_settings::flags_key) != raw_flags(resolver)) {
         return "it was packed with other flags, link_flags or compiler.crt in the profile";
     }
     Observer unused(resolver.builder.world);
     for (const auto& [key, language] : host_settings) {
-        const std::string used = stored(std::string(key) + " used");
-        const bool asked = differs(key) || (demand(resolver, key).empty() && differs("compiler.cxx"));
-        const std::optional<Tool> tool =
-            asked && !used.empty() ? choose_host(resolver, language, unused).tool : std::nullopt;
-        if (tool && describe(*tool) != used) {
-            return "it was built by " + entry.compiler + ", and the settings here choose " + tool->label() +
-                   (tool->arguments.empty() ? "" : " " + join(tool->arguments, " "));
+        const std::string used = stored_settings::digest_at(entry, stored_settings::chosen_compiler_key(key));
+        if (!asks_for_other_compiler(resolver.settings, entry, key) || used.empty()) {
+            continue;
+        }
+        const std::optional<Tool> tool = choose_host(resolver, language, unused).tool;
+        if (tool && digest_of_tool(*tool) != used) {
+            return "it was built by " + entry.compiler + ", and the settings here choose " +
+                   join(words_of_tool(*tool), " ");
         }
     }
     return "";
 }
 
-std::string other_processor(const Resolver& resolver, const BundleEntry& entry) {
-    Observer unused(resolver.builder.world);
-    const std::string os = resolver.settings.demanded("target.os", unused).value_or(TomlValue{.text = host::os()}).text;
+std::string other_processor(const SettingsReader& settings, const World& world, const BundleEntry& entry) {
+    Observer unused(world);
+    const std::string os = settings.demanded("target.os", unused).value_or(TomlValue{.text = host::os()}).text;
     if (entry.os != os || entry.os != host::os() || entry.arch != host::arch()) {
         return "it is for " + entry.arch + " " + entry.os + ", not " + host::arch() + " " + os;
     }
     Strings lacking = entry.cpu_features;
     std::erase_if(lacking, [](const std::string& feature) { return has(host::processor().features, feature); });
     if (!lacking.empty()) {
-        return "it is for " + entry.cpu + ", and this processor lacks " + shorten(join(lacking, ", "), 100);
+        constexpr std::size_t list_width = 100;
+        return "it is for " + entry.cpu + ", and this processor lacks " + shorten(join(lacking, ", "), list_width);
     }
-    const std::string cpu = resolver.settings.demanded("target.cpu", unused).value_or(TomlValue{.text = "native"}).text;
-    return cpu == "native" || cpu == entry.cpu ? "" : "it is for " + entry.cpu + ", and target.cpu is " + cpu;
+    const std::string cpu = settings.demanded("target.cpu", unused).value_or(TomlValue{.text = "native"}).text;
+    if (cpu != "native" && cpu != entry.cpu) {
+        return "it is for " + entry.cpu + ", and target.cpu is " + cpu;
+    }
+    return "";
 }
 
 std::string other_devices(const Resolver& resolver, const Request& request, const BundleEntry& entry) {
@@ -199,15 +218,21 @@ std::string other_devices(const Resolver& resolver, const Request& request, cons
                                    resolver.devices.targets(backend, unused));
 }
 
-std::string other_files(const Resolver& resolver, const BundleEntry& entry) {
-    const World& world = resolver.builder.world;
+std::string other_files(const World& world, const BundleEntry& entry) {
     Observer observer(world);
-    for (const Digests* files : {&entry.headers, &entry.library_files}) {
-        for (const auto& [path, digest] : *files) {
-            const FileFact fact = observer.file(path);
-            if (fact.stamp.exists() ? fact.digest.hex() != digest : files == &entry.headers) {
-                return world.locate(path) + (fact.stamp.exists() ? " changed" : " is missing");
-            }
+    for (const auto& [path, digest] : entry.headers) {
+        const FileFact fact = observer.file(path);
+        if (!fact.stamp.exists()) {
+            return world.locate(path) + " is missing";
+        }
+        if (fact.digest.hex() != digest) {
+            return world.locate(path) + " changed";
+        }
+    }
+    for (const auto& [path, digest] : entry.library_files) {
+        const FileFact fact = observer.file(path);
+        if (fact.stamp.exists() && fact.digest.hex() != digest) {
+            return world.locate(path) + " changed";
         }
     }
     for (const auto& [path, was_file] : entry.is_file) {
@@ -219,7 +244,10 @@ std::string other_files(const Resolver& resolver, const BundleEntry& entry) {
     for (const auto& [folder, names] : entry.absent) {
         failed.folders.push_back({.path = folder, .absent = join(names, std::string_view("\0", 1)) + '\0'});
     }
-    return validity_of(failed, world).change;
+    if (const std::optional<Change> change = validity_of(failed, world).change) {
+        return describe(*change, world);
+    }
+    return "";
 }
 
 std::string shadowing_header(const World& world, const Request& request, const BundleEntry& entry) {
@@ -244,41 +272,50 @@ bool can_compile(const Resolver& resolver) {
 } // namespace
 
 Digests settings_of(const Resolver& resolver, const Request& request, const Plan& plan, const Strings& variables) {
-    Digests settings{{"flags", raw_flags(resolver)}};
-    for (const std::string& key : library_keys(request)) {
-        settings[key] = library_demand(resolver, key);
+    Digests settings{{stored_settings::flags_key, raw_flags(resolver)}};
+    for (const std::string& library : library_names(request)) {
+        settings[stored_settings::library_key(library)] = library_demand(resolver, library);
     }
     for (const auto& [key, language] : host_settings) {
-        settings[key] = demand(resolver, key);
-        settings[std::string(key) + " used"] = plan.tools.contains(language) ? describe(plan.tools.at(language)) : "";
+        settings[key] = demand(resolver.settings, key);
+        std::string chosen;
+        if (plan.tools.contains(language)) {
+            chosen = digest_of_tool(plan.tools.at(language));
+        }
+        settings[stored_settings::chosen_compiler_key(key)] = chosen;
     }
     Strings names = flag_variables(resolver.registry, request);
     append(names, variables);
     for (const std::string& name : names) {
-        settings["$" + name] = digest_of(resolver.settings.variables()(name)).hex();
+        settings[stored_settings::variable_key(name)] = digest_of(resolver.settings.variables()(name)).hex();
     }
     return settings;
 }
 
 Compatibility compatibility_of(const Resolver& resolver, const Request& request, const BundleEntry& entry,
                                const std::string& entry_id, bool to_load) {
+    const World& world = resolver.builder.world;
     std::string reason;
     if (entry.kind == Kind::shared) {
-        reason = other_processor(resolver, entry);
+        reason = other_processor(resolver.settings, world, entry);
     }
     if (reason.empty()) {
         reason = other_devices(resolver, request, entry);
     }
     if (reason.empty()) {
-        reason = shadowing_header(resolver.builder.world, request, entry);
+        reason = shadowing_header(world, request, entry);
     }
     if (reason.empty()) {
         reason = unused_flags(resolver, request, entry);
     }
-    for (const auto check : {other_files, other_variables, other_compiler}) {
-        if (reason.empty()) {
-            reason = check(resolver, entry);
-        }
+    if (reason.empty()) {
+        reason = other_files(world, entry);
+    }
+    if (reason.empty()) {
+        reason = other_variables(resolver, entry);
+    }
+    if (reason.empty()) {
+        reason = other_compiler(resolver, entry);
     }
     if (!reason.empty()) {
         return {reason};

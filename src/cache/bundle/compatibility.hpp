@@ -9,7 +9,7 @@
 
 namespace kbuild {
 
-/// What the profile and the environment say of how a module is built, as `BundleEntry::settings` holds it.
+/// Gives what the profile and the environment say of how a module is built, as `BundleEntry::settings` holds it.
 /// `variables` are those whose values matter.
 Digests settings_of(const Resolver& resolver, const Request& request, const Plan& plan, const Strings& variables);
 

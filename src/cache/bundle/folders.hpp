@@ -14,9 +14,9 @@ public:
     explicit FolderSet(const Strings& folders) { add(folders); }
 
     void add(const Strings& folders);
-    /// The path's name below each folder that holds it, the nearest folder first.
+    /// Gives the path's name below each folder that holds it, the nearest folder first.
     [[nodiscard]] Strings names_of(const std::string& path) const;
-    /// The length of the nearest folder that holds the path, or 0.
+    /// Gives the length of the nearest folder that holds the path, or 0.
     [[nodiscard]] std::size_t depth_of(const std::string& path) const;
 
 private:
@@ -28,9 +28,9 @@ class SearchPath {
 public:
     SearchPath(Strings folders, Observer& observer);
 
-    /// The index of the first folder that has a file of that name, or else the number of folders.
+    /// Gives the index of the first folder that has a file of that name, or else the number of folders.
     [[nodiscard]] std::size_t first_with(const std::string& name) const;
-    /// That file, with its digest.
+    /// Gives that file, with its digest.
     [[nodiscard]] std::optional<FileFact> find(const std::string& name) const;
 
 private:

@@ -30,6 +30,12 @@ constexpr std::string_view magic = "kbuild-bundle ";
 constexpr std::string_view format = "1";
 constexpr std::uint64_t most_bytes = std::uint64_t{8} << 30U;
 constexpr std::size_t digest_size = 32;
+/// The first line, which holds the magic, the format and the checksum, is shorter than this.
+constexpr std::size_t first_line_limit = 64;
+constexpr std::size_t suffix_limit = 16;
+constexpr int nesting_limit = 16;
+/// An error cuts a file's name to this width.
+constexpr std::size_t shown_name_width = 80;
 /// A longer file is checked in pieces before it is read into memory.
 constexpr std::uint64_t large_file = 1U << 20U;
 constexpr std::size_t longest_list = std::size_t{256} << 20U;
@@ -46,10 +52,10 @@ bool is_digest(std::string_view text) {
     return text.size() == digest_size && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
-/// The only text of a bundle's that becomes part of a path that is written.
+/// A file's name is the only text from a bundle that becomes part of a path that is written.
 bool is_file_name(const std::string& name) {
     const std::string suffix = suffix_of(name);
-    return suffix.size() > 1 && suffix.size() < 16 && is_plain(suffix.substr(1), "") &&
+    return suffix.size() > 1 && suffix.size() < suffix_limit && is_plain(suffix.substr(1), "") &&
            is_digest(name.substr(0, name.size() - suffix.size()));
 }
 
@@ -86,11 +92,14 @@ BundleEntry entry_from(Json json) {
 
 Json parse_list(const std::string& path, std::string_view line) {
     return Json::parse(line, [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-        return depth < 16 || (refuse(path, "its list of modules is nested too deeply"), false);
+        if (depth >= nesting_limit) {
+            refuse(path, "its list of modules is nested too deeply");
+        }
+        return true;
     });
 }
 
-/// The first two lines, each with its newline.
+/// Gives the first two lines, each with its newline.
 std::string read_heading(const std::string& path) {
     for (std::size_t size = large_file; size <= longest_list; size *= 4) {
         std::string start = read_start(path, size);
@@ -144,17 +153,18 @@ std::string bundle_bytes(const Bundle& bundle) {
     std::map<std::string, std::uint64_t> sizes;
     std::uint64_t total = 0;
     for (const auto& [name, bytes] : bundle.files) {
-        total += sizes[name] = bytes.size();
+        sizes[name] = bytes.size();
+        total += bytes.size();
     }
     Json modules = Json::array();
     for (const BundleEntry& entry : bundle.entries) {
         modules.push_back(json_of(entry));
     }
     std::string body = dump({{"files", sizes}, {"modules", modules}}) + "\n";
-    if (total + body.size() + 64 > most_bytes) {
+    if (total + body.size() + first_line_limit > most_bytes) {
         throw Error(Fault::usage, "the bundle would be over 8 GB", "pack the modules into several");
     }
-    if (body.size() + 64 > longest_list) {
+    if (body.size() + first_line_limit > longest_list) {
         throw Error(Fault::usage, "the bundle's list of modules would be over 256 MB", "pack the modules into several");
     }
     for (const auto& [name, bytes] : bundle.files) {
@@ -169,10 +179,10 @@ std::string bundle_checksum(const std::string& path) {
         throw Error(Fault::usage, "the bundle " + path + (stamp.exists() ? " is not a file" : " does not exist"),
                     "name a file that `kbuild cache pack` wrote");
     }
-    const std::string start = stamp.size < 64 ? read_file(path) : read_start(path, 64);
+    const std::string start = stamp.size < first_line_limit ? read_file(path) : read_start(path, first_line_limit);
     if (!start.starts_with(magic) || stamp.size > most_bytes) {
-        throw Error(Fault::failure,
-                    path + (start.empty() && stamp.size > 0 ? " cannot be read" : " is not a kbuild bundle"),
+        const bool is_unreadable = start.empty() && stamp.size > 0;
+        throw Error(Fault::failure, path + (is_unreadable ? " cannot be read" : " is not a kbuild bundle"),
                     "name a file that `kbuild cache pack` wrote; if it was compressed, expand it first");
     }
     const Strings words = split(start.substr(0, start.find('\n')), " ");
@@ -183,7 +193,10 @@ std::string bundle_checksum(const std::string& path) {
                     "use a later kbuild here, or pack it with this one");
     }
     if (words.size() != 3 || words[1] != format || !is_digest(words[2])) {
-        refuse(path, contains(start, "\r\n") ? "its line endings were changed" : "its first line is not whole");
+        if (contains(start, "\r\n")) {
+            refuse(path, "its line endings were changed");
+        }
+        refuse(path, "its first line is not whole");
     }
     return words[2];
 }
@@ -204,7 +217,7 @@ Bundle read_bundle(const std::string& path) try {
     for (const auto& [name, size] : manifest.at("files").get<std::map<std::string, std::uint64_t>>()) {
         if (!is_file_name(name)) {
             throw Error(Fault::failure,
-                        "the bundle " + path + " names the file " + shorten(dump(name), 80) +
+                        "the bundle " + path + " names the file " + shorten(dump(name), shown_name_width) +
                             ", which could lead outside the cache",
                         "kbuild writes no such bundle: do not trust its source");
         }
@@ -217,12 +230,15 @@ Bundle read_bundle(const std::string& path) try {
     for (const Json& module : manifest.at("modules")) {
         BundleEntry& entry = bundle.entries.emplace_back(entry_from(module));
         if (!bundle.files.contains(entry.file)) {
-            refuse(path, "it lacks the file " + shorten(dump(entry.file), 80));
+            refuse(path, "it lacks the file " + shorten(dump(entry.file), shown_name_width));
         }
         entry.file_size = bundle.files.at(entry.file).size();
     }
-    if (!rest.empty() || bundle.entries.empty()) {
-        refuse(path, rest.empty() ? "it holds no module" : "it goes on past its last file");
+    if (!rest.empty()) {
+        refuse(path, "it goes on past its last file");
+    }
+    if (bundle.entries.empty()) {
+        refuse(path, "it holds no module");
     }
     return bundle;
 } catch (const Json::exception&) {

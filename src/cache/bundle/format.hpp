@@ -54,13 +54,13 @@ struct BundleEntry {
     std::string cpu{};
     Strings cpu_features{};
     std::vector<GpuTarget> gpus{};
-    std::string device_compiler{};         ///< Its family,
-    std::string device_compiler_version{}; ///< and version.
-    Digests settings{};
+    std::string device_compiler{};         ///< The family of the device compiler.
+    std::string device_compiler_version{}; ///< Its version.
+    Digests settings{};                    ///< See stored_settings.hpp.
 
     Digests headers{};                       ///< The user's files, which must be there.
-    Digests library_files{};                 ///< Which need not be there, but must not differ.
-    std::map<std::string, bool> is_file{};   ///< Where only that mattered.
+    Digests library_files{};                 ///< The Libraries' files, which may be missing but must not differ.
+    std::map<std::string, bool> is_file{};   ///< It holds the paths whose type mattered, but not their content.
     std::map<std::string, Strings> absent{}; ///< Failed look-ups, by folder.
 
     std::string compiler{};
@@ -90,19 +90,19 @@ struct Bundle {
 
 /// The same Bundle gives the same bytes.
 std::string bundle_bytes(const Bundle& bundle);
-/// From its first line alone. Throws if that is not a bundle's.
+/// Reads the checksum from the file's first line alone. Throws if that is not a bundle's.
 std::string bundle_checksum(const std::string& path);
 /// Throws unless all of it is sound.
 Bundle read_bundle(const std::string& path);
 
-/// The files of the unpacked form.
+/// Gives the files of the unpacked form.
 Tree unpacked(Bundle bundle);
-/// The paths of the entries in an unpacked bundle: those for one request, or all those of one name.
+/// These give the paths of the entries in an unpacked bundle: those for one request, or all those of one name.
 Strings entries_for(const std::string& folder, const Digests& request);
 Strings entries_named(const std::string& folder, const std::string& name);
-/// Nothing if it is damaged.
+/// Gives nothing if the entry is damaged.
 std::optional<BundleEntry> read_entry(const std::string& path);
-/// Where the file of the BundleEntry at `path` lies.
+/// Says where the file of the BundleEntry at `path` lies.
 std::string file_of(const std::string& path, const BundleEntry& entry);
 
 } // namespace kbuild

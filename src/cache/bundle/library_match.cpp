@@ -251,8 +251,8 @@ private:
         for (const Provider& provider : providers) {
             key.add(provider.fields.str()).add(provider.fields.base);
         }
-        if (const std::optional<CacheEntry> entry = resolver_.builder.cache.find(key.id(), resolver_.builder.world)) {
-            return from_bytes<LibraryMatch>(entry->payload);
+        if (const std::optional<CacheEntry> cached = resolver_.builder.cache.find(key.id(), resolver_.builder.world)) {
+            return from_bytes<LibraryMatch>(cached->payload);
         }
         Observer observer(resolver_.builder.world);
         observer.absorb(setup_.evidence());

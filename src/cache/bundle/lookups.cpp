@@ -7,7 +7,7 @@
 namespace kbuild {
 namespace {
 
-/// The tool that compiles host code, or a device module's only one.
+/// Gives the tool that compiles host code, or a device module's only one.
 const Tool& main_tool(const Plan& plan) {
     if (plan.kind == Kind::shared) {
         return plan.tools.at(plan.linker);
@@ -151,8 +151,8 @@ LookupMatch match(const Lookups& lookups, const SearchPath& search) {
 
 } // namespace
 
-const Compiler& compiler_of(const Resolver& resolver, const BundleEntry& entry) {
-    const std::vector<const Compiler*> all = resolver.registry.compilers();
+const Compiler& compiler_of(const Registry& registry, const BundleEntry& entry) {
+    const std::vector<const Compiler*> all = registry.compilers();
     for (const std::string& family : {entry.compiler_family, entry.compiler.substr(0, entry.compiler.find(' '))}) {
         for (const Compiler* compiler : all) {
             if (compiler->traits().name == family && !compiler->traits().needs_host) {

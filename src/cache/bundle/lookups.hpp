@@ -6,9 +6,9 @@
 
 namespace kbuild {
 
-/// The Compiler whose dialect and search variables a BundleEntry was built with.
-const Compiler& compiler_of(const Resolver& resolver, const BundleEntry& entry);
-/// The folders that a search variable such as CPATH adds to the compiler's own.
+/// Gives the Compiler whose dialect and search variables a BundleEntry was built with.
+const Compiler& compiler_of(const Registry& registry, const BundleEntry& entry);
+/// Gives the folders that a search variable such as CPATH adds to the compiler's own.
 Strings added_folders(const BundleEntry& entry, const std::string& variable, Observer& observer);
 
 /// Fills in what the BundleEntry says of its compiler's folders, and `BundleEntry::lookups`.

@@ -80,7 +80,7 @@ StandIn::StandIn(const Resolver& resolver, const BundleEntry& entry, Observer& o
     if (entry.kind == Kind::device) {
         return;
     }
-    const Compiler& compiler = compiler_of(resolver, entry);
+    const Compiler& compiler = compiler_of(resolver.registry, entry);
     Tool& tool = tool_.emplace(
         Tool{.compiler = &compiler, .os = entry.os, .arch = entry.arch, .family = compiler.traits().name});
     for (const std::string& variable : compiler.traits().path_variables) {

@@ -12,7 +12,7 @@ class StandIn {
 public:
     StandIn(const Resolver& resolver, const BundleEntry& entry, Observer& observer);
 
-    /// The providers that packing would try. They point into this object. An empty `toolkit` is the default one.
+    /// Gives the providers that packing would try. They point into this object. An empty `toolkit` is the default one.
     [[nodiscard]] std::vector<Provider> providers(const Wanted& wanted, Observer& observer,
                                                   const LibraryUser& builder = {}) const;
 
@@ -22,10 +22,10 @@ private:
 };
 
 PackedCopy describe(const LibraryCopy& copy, Observer& observer);
-/// A digest that leaves out the copy's folders, so that it is the same on every machine that has that copy.
+/// Gives a digest that leaves out the copy's folders, so it is the same on every machine that has that copy.
 std::string identity_of(const PackedCopy& copy);
 std::string flags_digest(const LibraryCopy& copy);
-/// "libx" for "/lib/libx.so.1" and for "/lib/libx.a".
+/// Gives "libx" for "/lib/libx.so.1" and for "/lib/libx.a".
 std::string library_stem(const std::string& path);
 bool is_shared_library(const std::string& path);
 

@@ -22,7 +22,7 @@ public:
     /// Only `pack_bundle` writes bundles.
     void offer(const BuiltModule& /*module*/) override {}
 
-    /// After `find` gave nothing: why each module for this request was passed over.
+    /// After `find` gave nothing, this says why each module for this request was passed over.
     [[nodiscard]] const Strings& incompatibilities() const { return incompatibilities_; }
     /// Gives those, or else how the request differs from the nearest one of its name. This reads much more.
     Strings explain();

@@ -32,7 +32,7 @@ Digest BuildLock::circumstances() const {
     return Key(world_.root).add(cache_.options().environment()).add(host::name()).digest();
 }
 
-/// A failure is passed on only if its build began after this request did, so it saw nothing older than we would.
+/// A failure is passed on only if its build began after this request did, since an earlier one may have read old files.
 void BuildLock::throw_reported_failure() {
     constexpr std::size_t digest_size = 32;
     const std::string message = lock_.message();

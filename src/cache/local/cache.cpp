@@ -13,10 +13,20 @@ namespace {
 /// A builder that was stopped, not killed, keeps its lock. Past this the others build for themselves.
 constexpr Time longest_wait = 600 * second;
 
+/// The user hears of a wait for a lock as progress after the first of these, and in a note after the second.
+constexpr Time noticeable_wait = second;
+constexpr Time worrying_wait = 120 * second;
+
 /// Another build of kbuild may spell other flags and pack other fields.
 ActionId for_this_build(const ActionId& id) { return Key(build_id()).add(id).id(); }
 
-std::string root_tag(const World& world) { return digest_of(world.root).hex().substr(0, 16); }
+/// Starts the name of a record, so that those made in the same module folder are tried first.
+std::string root_tag(const World& world) {
+    constexpr std::size_t tag_length = 16;
+    return digest_of(world.root).hex().substr(0, tag_length);
+}
+
+ActionId saved_digests_id() { return Key("known digests").id(); }
 
 } // namespace
 
@@ -25,12 +35,13 @@ Cache::Cache(CacheOptions options, KnownDigests& digests)
       main_(options_.folder, options_.trusted ? Store::Access::shared : Store::Access::own),
       objection_(options_.folder.empty() ? "HOME is not set" : main_.objection()) {
     for (const std::string& path : options_.read_only) {
-        const Store tier(path, Store::Access::read_only);
+        const Store store(path, Store::Access::read_only);
         const Stamp stamp = stamp_of(path);
-        if (const std::string reason = stamp.exists() ? tier.objection() : "it does not exist"; !reason.empty()) {
+        const std::string reason = stamp.exists() ? store.objection() : "it does not exist";
+        if (!reason.empty()) {
             options_.events.note("the read-only cache " + path + " is not used: " + reason);
         } else if (stamp.is_folder()) {
-            tiers_.push_back(tier);
+            read_only_stores_.push_back(store);
         } else {
             bundle_files_.push_back(path);
         }
@@ -38,25 +49,29 @@ Cache::Cache(CacheOptions options, KnownDigests& digests)
 }
 
 void Cache::pause(Time time) const {
+    constexpr Time cancellation_period = 20 * millisecond;
     for (const Time end = now() + time; now() < end;) {
         options_.cancellation.throw_if_requested();
-        std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(end - now(), 20 * millisecond)));
+        std::this_thread::sleep_for(std::chrono::nanoseconds(std::min(end - now(), cancellation_period)));
     }
 }
 
 void Cache::take(const FileLock& lock) const {
     const Time start = now();
     bool has_told = false;
-    for (Time wait = millisecond / 2; !lock.try_lock() && now() - start < longest_wait;) {
-        if (now() - start > second && !std::exchange(has_told, true)) {
+    constexpr Time longest_pause = 10 * millisecond;
+    Time wait = millisecond / 2;
+    while (!lock.try_lock() && now() - start < longest_wait) {
+        if (!has_told && now() - start > noticeable_wait) {
+            has_told = true;
             options_.events.compile_progress("waiting for another process that is building the same");
         }
-        if (now() - start > 120 * second) {
+        if (now() - start > worrying_wait) {
             options_.events.note("still waiting for another process that is building the same in " + options_.folder +
                                  "; if it was stopped, resume or end it");
         }
         pause(wait);
-        wait = std::min(wait * 5 / 4, 10 * millisecond);
+        wait = std::min(wait * 5 / 4, longest_pause);
     }
 }
 
@@ -76,16 +91,25 @@ Store Cache::private_store(bool plain) const {
 
 const Store& Cache::writable() {
     const std::lock_guard guard(mutex_);
-    if (writable_ == nullptr) {
-        const std::string reason = objection_.empty() ? main_.prepare() : objection_;
-        if (!reason.empty()) {
-            private_ = private_store(false);
-            options_.events.note("building in " + private_->folder() + ", since the cache " +
-                                 (options_.folder.empty() ? "" : options_.folder + " ") + "cannot be used: " + reason);
-        }
-        writable_ = private_ ? &*private_ : &main_;
-        writable_->collect_leftovers();
+    if (writable_ != nullptr) {
+        return *writable_;
     }
+    std::string reason = objection_;
+    if (reason.empty()) {
+        reason = main_.prepare();
+    }
+    if (reason.empty()) {
+        writable_ = &main_;
+    } else {
+        private_ = private_store(/*plain=*/false);
+        std::string cache = "the cache";
+        if (!options_.folder.empty()) {
+            cache += " " + options_.folder;
+        }
+        options_.events.note("building in " + private_->folder() + ", since " + cache + " cannot be used: " + reason);
+        writable_ = &*private_;
+    }
+    writable_->collect_leftovers();
     return *writable_;
 }
 
@@ -98,15 +122,13 @@ std::vector<const Store*> Cache::readable() {
     if (objection_.empty()) {
         stores.push_back(&main_);
     }
-    for (const Store& tier : tiers_) {
-        stores.push_back(&tier);
+    for (const Store& store : read_only_stores_) {
+        stores.push_back(&store);
     }
     return stores;
 }
 
-std::string Cache::read_saved_digests() {
-    return find(Key("known digests").id(), World{}).value_or(CacheEntry{}).payload;
-}
+std::string Cache::read_saved_digests() { return find(saved_digests_id(), World{}).value_or(CacheEntry{}).payload; }
 
 Digest Cache::digest(const std::string& path, const Stamp& stamp) {
     if (const std::optional<Digest> known = digests_.find(path, stamp, [this] { return read_saved_digests(); })) {
@@ -120,6 +142,28 @@ Digest Cache::digest(const std::string& path, const Stamp& stamp) {
     return digest;
 }
 
+/// Gives the first Store that has the blob, and sets `stamp` to the blob's. A record may name another Store's blob.
+const Store& Cache::holder_of(const std::string& blob_name, Stamp& stamp) {
+    const std::vector<const Store*> stores = readable();
+    for (const Store* store : stores) {
+        stamp = stamp_of(store->blob_path(blob_name));
+        if (stamp.exists()) {
+            return *store;
+        }
+    }
+    return *stores.back();
+}
+
+/// Says whether a blob whose stamp cannot vouch for it still has the content that was recorded.
+bool Cache::has_content(const std::string& path, const Stamp& stamp, const FileFact& recorded) {
+    if (recorded.stamp.exists() && stamp.size != recorded.stamp.size) {
+        return false;
+    }
+    const World world{.digest = [this](const std::string& file, const Stamp& its) { return digest(file, its); }};
+    return Observer(world).file(path).digest == recorded.digest;
+}
+
+/// Gives the entry of the record at `path`, or else sets `change` to why it cannot be used.
 std::optional<CacheEntry> Cache::open(const Store& store, const std::string& path, const ActionId& id,
                                       const World& world, std::string& change) {
     const std::optional<StoredRecord> record = Store::read_record(path);
@@ -132,8 +176,8 @@ std::optional<CacheEntry> Cache::open(const Store& store, const std::string& pat
     FileFact blob;
     read_bytes_into(record->body, entry.evidence, entry.payload, blob);
     Validity validity = validity_of(entry.evidence, world);
-    if (!validity.change.empty()) {
-        change = std::move(validity.change);
+    if (validity.change) {
+        change = describe(*validity.change, world);
         return std::nullopt;
     }
 
@@ -141,21 +185,13 @@ std::optional<CacheEntry> Cache::open(const Store& store, const std::string& pat
     if (!record->blob.empty()) {
         const Time moment = now();
         Stamp stamp;
-        const Store* holder = &store;
-        for (const Store* candidate : readable()) {
-            if (!stamp.exists()) {
-                holder = candidate;
-                stamp = stamp_of(holder->blob_path(record->blob));
-            }
-        }
-        entry.blob = {holder->blob_path(record->blob), blob.digest};
+        const Store& holder = holder_of(record->blob, stamp);
+        entry.blob = {holder.blob_path(record->blob), blob.digest};
         if (!blob.settled || stamp != blob.stamp) {
-            const World bare{"", {}, [this](const std::string& file, const Stamp& its) { return digest(file, its); }};
-            const bool has_other_size = blob.stamp.exists() && stamp.size != blob.stamp.size;
-            if (has_other_size || Observer(bare).file(entry.blob.path).digest != blob.digest) {
+            if (!has_content(entry.blob.path, stamp, blob)) {
                 change = stamp.exists() ? "its file in the cache was damaged" : "it was evicted from the cache";
                 if (stamp.exists() && stamp_of(entry.blob.path) == stamp) {
-                    holder->set_aside(entry.blob.path);
+                    holder.set_aside(entry.blob.path);
                 }
                 return std::nullopt;
             }
@@ -195,17 +231,18 @@ std::optional<CacheEntry> Cache::find(const ActionId& id, const World& world, St
 void Cache::keep(const ActionId& id, const World& world, const CacheEntry& entry) {
     write_record(id, world, entry);
     if (digests_.has_unsaved()) {
-        write_record(Key("known digests").id(), World{}, {{digests_.save(read_saved_digests())}});
+        write_record(saved_digests_id(), World{}, {{digests_.save(read_saved_digests())}});
     }
 }
 
 void Cache::write_record(const ActionId& id, const World& world, const CacheEntry& entry) {
-    // Not `writable()`: a hit that restamps its record must not start a private folder.
+    // This avoids `writable()`, since a hit that restamps its record must not start a private folder.
     const std::vector<const Store*> stores = readable();
     if (stores.empty() || stores.front()->is_read_only() || !entry.evidence.unrepeatable.empty()) {
         return;
     }
-    const FileFact blob{"", FileFact::Expect::content, entry.blob_settled, entry.blob_stamp, entry.blob.digest};
+    const FileFact blob{
+        .path = "", .settled = entry.blob_settled, .stamp = entry.blob_stamp, .digest = entry.blob.digest};
     try {
         stores.front()->write_record(for_this_build(id), root_tag(world) + entry.evidence.identity().hex(),
                                      {name_of(entry.blob.path), to_bytes(entry.evidence, entry.payload, blob)});
@@ -268,8 +305,10 @@ void Cache::lend(const std::string& path, const Stamp& stamp) {
 
 bool Cache::lost_a_file() {
     const std::lock_guard guard(mutex_);
-    return std::ranges::any_of(
-        lent_, [](const auto& entry) { return !entry.second.exists() || stamp_of(entry.first) != entry.second; });
+    return std::ranges::any_of(lent_, [](const auto& file) {
+        const auto& [path, stamp] = file;
+        return !stamp.exists() || stamp_of(path) != stamp;
+    });
 }
 
 } // namespace kbuild

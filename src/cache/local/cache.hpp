@@ -30,7 +30,7 @@ public:
 
     [[nodiscard]] const CacheOptions& options() const { return options_; }
 
-    /// The entry of a record that still holds. `changes` learns why the nearest does not.
+    /// Gives the entry of a record that still holds. If none does, `changes` receives why the nearest one does not.
     std::optional<CacheEntry> find(const ActionId& id, const World& world, Strings* changes = nullptr);
     /// Files `entry` under `id`, unless it is unrepeatable. A failure to write costs only a later miss.
     void keep(const ActionId& id, const World& world, const CacheEntry& entry);
@@ -44,39 +44,42 @@ public:
     /// Moves a file from a work folder into the cache.
     Blob publish(const std::string& file);
     Blob publish(std::string_view bytes, const std::string& suffix);
-    /// Every Store that is looked in, nearest first.
+    /// Gives every Store that is looked in, nearest first.
     std::vector<const Store*> readable();
-    /// The tiers that are bundle files.
+    /// Gives the read-only caches that are bundle files.
     [[nodiscard]] const Strings& bundle_files() const { return bundle_files_; }
     /// Sleeps, unless the request is cancelled.
     void pause(Time time) const;
     /// Waits until this process holds the lock, or has waited too long for that to be worth it.
     void take(const FileLock& lock) const;
-    /// Where new things go: the cache folder, or a private one if that cannot be used.
+    /// Gives the Store for new things: the cache folder, or a private one if that cannot be used.
     const Store& writable();
-    /// The Store that `kbuild cache` speaks of: the cache folder, or the private one if there is no such folder.
+    /// Gives the Store that `kbuild cache` works on: the cache folder, or the private one if none is set.
     const Store& configured() { return options_.folder.empty() ? writable() : main_; }
-    /// The folder that holds exactly these files.
+    /// Gives a folder that holds exactly these files.
     std::string tree(const Tree& files);
-    /// Whether something that this request was given has since been evicted, which would explain a failure.
+    /// Says whether something that this request was given has since been evicted, which would explain a failure.
     bool lost_a_file();
-    /// A private Store. With `plain`, one whose path needs no quoting.
+    /// Gives a Store in a temporary folder that only this user can use. With `plain`, its path needs no quoting.
     Store private_store(bool plain) const;
     Digest digest(const std::string& path, const Stamp& stamp);
 
 private:
-    /// The record that holds `KnownDigests::saved`.
+    /// Reads the record that holds what `KnownDigests::save` last gave.
     std::string read_saved_digests();
     void write_record(const ActionId& id, const World& world, const CacheEntry& entry);
+    /// Notes a file or a folder that this request was given, for `lost_a_file`.
     void lend(const std::string& path, const Stamp& stamp);
     std::optional<CacheEntry> open(const Store& store, const std::string& path, const ActionId& id, const World& world,
                                    std::string& change);
+    const Store& holder_of(const std::string& blob_name, Stamp& stamp);
+    bool has_content(const std::string& path, const Stamp& stamp, const FileFact& recorded);
 
     CacheOptions options_;
     KnownDigests& digests_;
     Store main_;
     std::string objection_;
-    std::vector<Store> tiers_;
+    std::vector<Store> read_only_stores_;
     Strings bundle_files_;
     std::mutex mutex_;
     const Store* writable_ = nullptr;

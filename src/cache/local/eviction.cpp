@@ -7,10 +7,20 @@ namespace {
 
 constexpr Time day = 86400 * second;
 
+/// The first line of a record, which names its blob, is shorter than this.
+constexpr std::size_t record_head_size = 128;
+
+/// kbuild's names start with a digest or with random hexadecimal digits, except for those of its drafts.
+bool is_own_name(const std::string& name) {
+    constexpr std::size_t fewest_digits = 16;
+    const std::size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
+    return digits >= fewest_digits || name.starts_with(".kbuild-");
+}
+
 Strings own_entries(const std::string& folder) {
     Strings paths;
     for (const std::string& name : list_folder(folder)) {
-        if (std::min(name.find_first_not_of("0123456789abcdef"), name.size()) >= 16 || name.starts_with(".kbuild-")) {
+        if (is_own_name(name)) {
             paths.push_back(path_in(folder, name));
         }
     }
@@ -36,8 +46,11 @@ struct Store::Inventory {
     CacheUsage usage;
 
     static std::uint64_t size_of(const std::string& path, const Stamp& stamp) {
-        std::uint64_t bytes = on_disk(stamp.is_folder() ? 0 : stamp.size);
-        for (const std::string& name : stamp.is_folder() ? list_folder(path) : Strings{}) {
+        if (!stamp.is_folder()) {
+            return on_disk(stamp.size);
+        }
+        std::uint64_t bytes = block;
+        for (const std::string& name : list_folder(path)) {
             bytes += size_of(path_in(path, name), own_stamp_of(path_in(path, name)));
         }
         return bytes;
@@ -60,11 +73,10 @@ Store::Inventory Store::inventory() const {
     for (const std::string& request : own_entries(top_ + "/records")) {
         for (const std::string& path : own_entries(request)) {
             Inventory::Item item = all.measure(path, block);
-            const Strings head = split(read_start(path, 128), " \n");
-            if (const auto blob = head.size() > 1 ? all.blobs.find(blob_path(head[1])) : all.blobs.end();
-                blob != all.blobs.end()) {
-                item.blob = blob->first;
-                ++blob->second.records;
+            const Strings head = split(read_start(path, record_head_size), " \n");
+            if (head.size() > 1 && all.blobs.contains(blob_path(head[1]))) {
+                item.blob = blob_path(head[1]);
+                ++all.blobs.at(item.blob).records;
             }
             all.items.push_back(std::move(item));
             ++all.usage.records;
@@ -114,7 +126,12 @@ void Store::trim(std::uint64_t bytes, const std::string& spared) const {
         if (below(top_ + "/records", item.path)) {
             remove_if_empty(parent_of(item.path));
         }
-        if (const auto blob = all.blobs.find(item.blob); blob != all.blobs.end() && --blob->second.records == 0) {
+        const auto blob = all.blobs.find(item.blob);
+        if (blob == all.blobs.end()) {
+            continue;
+        }
+        --blob->second.records;
+        if (blob->second.records == 0) {
             remove_file(blob->first);
             remaining -= blob->second.item.bytes;
         }
@@ -140,7 +157,7 @@ void Store::keep_within(std::uint64_t limit, Time started, const std::string& sp
         }
     }
     if (bytes_written() > limit) {
-        trim(limit / 5 * 4, spared); // With room to spare, so that the next build need not trim.
+        trim(limit / 5 * 4, spared); // A fifth is left free, so that the next build need not trim.
     }
 }
 

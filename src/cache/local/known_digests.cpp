@@ -10,7 +10,10 @@ constexpr std::size_t most_saved = 1000;
 constexpr std::size_t most_paths = 20000;
 
 template <class Known> std::vector<Known> unpack_saved(const std::string& saved) {
-    return saved.empty() ? std::vector<Known>{} : from_bytes<std::vector<Known>>(saved);
+    if (saved.empty()) {
+        return {};
+    }
+    return from_bytes<std::vector<Known>>(saved);
 }
 
 } // namespace
@@ -29,7 +32,10 @@ std::optional<Digest> KnownDigests::find(const std::string& path, const Stamp& s
     }
     // A large file is known by its stamp alone, under any of its names.
     const auto found = std::ranges::find(*large_, stamp, &Known::stamp);
-    return found == large_->end() ? std::nullopt : std::optional(found->digest);
+    if (found == large_->end()) {
+        return std::nullopt;
+    }
+    return found->digest;
 }
 
 void KnownDigests::keep(const std::string& path, const Stamp& stamp, const Digest& digest) {

@@ -10,15 +10,16 @@ constexpr std::size_t checksum_size = 32;
 /// A longer file is not read into memory before its length is known to be right.
 constexpr std::uint64_t large_file = 1U << 20U;
 
-/// Whether a record's second line gives the length of all that follows it.
+/// Says whether a record's second line gives the length of all that follows it.
 bool has_stated_size(const std::string& record, std::uint64_t size) {
-    const std::string start = read_start(record, 256);
+    constexpr std::size_t longest_heading = 256;
+    const std::string start = read_start(record, longest_heading);
     const std::size_t second_line = start.find('\n') + 1;
     const std::size_t body = start.find('\n', second_line) + 1;
     return body > 0 && start.substr(second_line, body - second_line) == std::to_string(size - body) + "\n";
 }
 
-/// Nothing if the file cannot be read.
+/// Says whether the file has this size and digest. Gives nothing if it cannot be read.
 std::optional<bool> holds(const std::string& path, std::uint64_t size, const Digest& digest) try {
     const Stamp stamp = stamp_of(path);
     if (!stamp.is_file()) {
@@ -43,7 +44,10 @@ std::string Store::objection() const {
         if (read_only_ && is_open_to_all(*path)) {
             return "every user can write to it";
         }
-        if (std::string reason = shared_ || read_only_ ? "" : distrust_of(*path); !reason.empty()) {
+        if (shared_ || read_only_) {
+            continue;
+        }
+        if (const std::string reason = distrust_of(*path); !reason.empty()) {
             return reason + "; set cache.trusted = true if all who can write there are trusted";
         }
     }
@@ -74,27 +78,34 @@ Strings Store::records(const ActionId& id, const std::string& preferred) const {
     std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
     std::vector<std::tuple<bool, Time, std::string>> ranked;
     for (const std::string& name : names) {
-        ranked.emplace_back(name.starts_with(preferred), names.size() > 1 ? stamp_of(folder + name).modified : 0,
-                            folder + name);
+        // A single record needs no ranking, which saves a warm load a system call.
+        const Time used = names.size() > 1 ? stamp_of(folder + name).modified : 0;
+        ranked.emplace_back(name.starts_with(preferred), used, folder + name);
     }
     std::ranges::sort(ranked, std::greater());
-    std::ranges::transform(ranked, names.begin(), [](auto& entry) { return std::move(std::get<2>(entry)); });
+    std::ranges::transform(ranked, names.begin(),
+                           [](auto& record) { return std::move(std::get<std::string>(record)); });
     return names;
 }
 
-// "CHECKSUM BLOB\nSIZE\nBODY". Every release can read that first line, and so evict another's records.
+// A record is "CHECKSUM BLOB\nSIZE\nBODY". Every release can read that first line, and so evict another's records.
 std::optional<StoredRecord> Store::read_record(const std::string& path) {
     if (const std::uint64_t size = stamp_of(path).size; size > large_file && !has_stated_size(path, size)) {
         return std::nullopt;
     }
     std::optional<std::string> bytes = try_read(path);
-    const std::size_t end = bytes ? bytes->find('\n') : std::string::npos;
+    if (!bytes) {
+        return std::nullopt;
+    }
+    const std::size_t end = bytes->find('\n');
     if (end == std::string::npos || end <= checksum_size ||
         !bytes->starts_with(digest_of(std::string_view(*bytes).substr(checksum_size)).hex())) {
         return std::nullopt;
     }
     std::string blob = bytes->substr(checksum_size + 1, end - checksum_size - 1);
-    return StoredRecord{std::move(blob), std::move(bytes->erase(0, bytes->find('\n', end + 1) + 1))};
+    const std::size_t body_start = bytes->find('\n', end + 1) + 1;
+    bytes->erase(0, body_start);
+    return StoredRecord{std::move(blob), std::move(*bytes)};
 }
 
 void Store::write_record(const ActionId& id, const std::string& name, const StoredRecord& record) const {
@@ -121,7 +132,7 @@ std::string Store::publish(const std::string& file, const Digest& digest) const 
         if (intact.value_or(false)) {
             return name;
         }
-        // Damaged, or not yet visible, as on NFS. A name of its own keeps this build's result either way.
+        // The blob is damaged, or is not yet visible, as on NFS. Either way a new name keeps this build's result.
         if (intact.has_value()) {
             set_aside(blob_path(name));
         }
@@ -135,7 +146,7 @@ void Store::set_aside(const std::string& path) const {
     if (read_only_) {
         return;
     }
-    const Work aside(top_ + "/work/" + work_prefix() + std::to_string(host::process_id()) + "-" + random_name());
+    const Work aside(new_work_path());
     move_file(path, aside.path());
 }
 
@@ -157,7 +168,8 @@ void Store::place(const std::string& folder, const std::string& inner, const Tre
             return stamp_of(path).size == file.second.size() && try_read(path) == file.second;
         });
     };
-    for (int attempt = 0; attempt < 3 && !intact(); ++attempt) {
+    constexpr int most_attempts = 3;
+    for (int attempt = 0; attempt < most_attempts && !intact(); ++attempt) {
         const Work draft = work();
         for (const auto& [name, text] : files) {
             const std::string path = path_in(path_in(draft.path(), inner), name);
@@ -175,8 +187,12 @@ void Store::place(const std::string& folder, const std::string& inner, const Tre
 
 std::string Store::work_prefix() { return digest_of(host::process_space()).hex() + "-"; }
 
+std::string Store::new_work_path() const {
+    return top_ + "/work/" + work_prefix() + std::to_string(host::process_id()) + "-" + random_name();
+}
+
 Work Store::work() const {
-    std::string path = top_ + "/work/" + work_prefix() + std::to_string(host::process_id()) + "-" + random_name();
+    std::string path = new_work_path();
     make_folders(path, shared_);
     return Work(std::move(path));
 }
@@ -184,7 +200,8 @@ Work Store::work() const {
 std::string Store::log_folder() const {
     std::string path = top_ + "/logs/" + random_name();
     make_folders(path, shared_);
-    account(4 * block);
+    constexpr std::uint64_t estimated_log_size = 4 * block;
+    account(estimated_log_size);
     return path;
 }
 

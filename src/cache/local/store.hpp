@@ -3,7 +3,7 @@
 //   kbuild-v1/records/REQUEST/NAME   what one build saw, and the blob that it gave
 //             blobs/DIGEST.SUFFIX    objects, modules, precompiled headers and the worker
 //             trees/DIGEST/          in-memory headers, written out for compilers
-//             bundles/CHECKSUM/      unpacked bundles, which only `clear` removes: see cache/bundle.hpp
+//             bundles/CHECKSUM/      unpacked bundles, which only `clear` removes: see cache/bundle/format.hpp
 //             work/, logs/, locks/   builds under way, failed ones, and who is building what
 //             ledger                 one byte for every 4 KB written, so a stat tells when to trim
 #pragma once
@@ -48,16 +48,16 @@ public:
     [[nodiscard]] bool is_read_only() const { return read_only_; }
 
     [[nodiscard]] const std::string& folder() const { return folder_; }
-    /// Under which all that kbuild writes lies.
+    /// Gives the folder that holds all that kbuild writes.
     [[nodiscard]] const std::string& top() const { return top_; }
-    /// Why code must not or cannot be loaded from here, if that is so.
+    /// Says why code must not or cannot be loaded from here, if that is so.
     [[nodiscard]] std::string objection() const;
     /// Makes the folders. Returns why nothing can be written, if that is so.
     [[nodiscard]] std::string prepare() const;
 
-    /// Paths, those whose name starts with `preferred` first, and then the most recently used.
+    /// Gives the paths of an action's records. Names that start with `preferred` come first, then the latest used.
     [[nodiscard]] Strings records(const ActionId& id, const std::string& preferred) const;
-    /// Nothing if it is gone or damaged.
+    /// Gives nothing if the record is gone or damaged.
     [[nodiscard]] static std::optional<StoredRecord> read_record(const std::string& path);
     void write_record(const ActionId& id, const std::string& name, const StoredRecord& record) const;
 
@@ -67,19 +67,19 @@ public:
     /// Takes a damaged file or folder out of use, without disturbing a process that has it open.
     void set_aside(const std::string& path) const;
 
-    /// The folder that holds exactly these files.
+    /// Gives a folder that holds exactly these files.
     [[nodiscard]] std::string tree(const Tree& files) const;
     [[nodiscard]] std::string trees_folder() const { return top_ + "/trees"; }
     [[nodiscard]] std::string bundles_folder() const { return top_ + "/bundles"; }
     /// Makes `folder` hold exactly these files, under `inner`. It appears whole.
     void place(const std::string& folder, const std::string& inner, const Tree& files) const;
     [[nodiscard]] Work work() const;
-    /// A new folder that stays until it is evicted.
+    /// Makes a folder that stays until it is evicted.
     [[nodiscard]] std::string log_folder() const;
     [[nodiscard]] FileLock lock(const Digest& id) const;
 
     [[nodiscard]] CacheUsage usage() const;
-    /// An estimate, from the ledger.
+    /// Estimates the Store's size from the ledger.
     [[nodiscard]] std::uint64_t bytes_written() const;
     /// Evicts down to `bytes`, but not the blob or the log folder `spared`.
     void trim(std::uint64_t bytes, const std::string& spared = {}) const;
@@ -93,6 +93,9 @@ private:
     static constexpr std::uint64_t block = 4096;
     static std::uint64_t on_disk(std::uint64_t bytes) { return (bytes / block + 1) * block; }
     static std::string work_prefix();
+    /// Gives a path under work/ that names this process, so that `collect_leftovers` can tell when it has died.
+    [[nodiscard]] std::string new_work_path() const;
+    /// Adds to the ledger.
     void account(std::uint64_t bytes) const;
 
     struct Inventory;

@@ -19,7 +19,8 @@ void LocalTier::offer(const BuiltModule& module) {
 }
 
 std::optional<BuiltModule> ConcurrentBuildTier::find() {
-    std::optional<CacheEntry> entry = lock_.emplace(cache_, id_, world_, arrived_).wait();
+    lock_.emplace(cache_, id_, world_, arrived_);
+    std::optional<CacheEntry> entry = lock_->wait();
     if (!entry) {
         return std::nullopt;
     }

@@ -15,7 +15,7 @@ public:
     std::optional<BuiltModule> find() override;
     void offer(const BuiltModule& module) override;
 
-    /// After `find` gave nothing: what differs from the nearest record, if there is one.
+    /// After `find` gave nothing, this says what differs from the nearest record, if there is one.
     [[nodiscard]] const Strings& changes() const { return changes_; }
 
 private:

@@ -1,4 +1,4 @@
-// The cache that machines share, on Redis or Valkey. No fault of the server's comes out of here but as one note.
+// The cache that machines share, on Redis or Valkey. A fault of the server's costs one note, and no error.
 #pragma once
 
 #include "cache/local/cache.hpp"
@@ -14,23 +14,23 @@ struct ServerHealth {
     std::atomic<bool> warned = false;
 };
 
-/// One request's visit. If `fetch` finds nothing, this may hold the lease that others wait on, until it ends.
+/// One request's connection. After a `fetch` that found nothing, it may hold the lease that others wait on.
 class SharedCacheClient {
 public:
     virtual ~SharedCacheClient() = default;
 
-    /// An entry that is genuine and whose evidence holds in `world`, with its file now in the local cache.
+    /// Gives an entry that is genuine and whose evidence holds in `world`, with its file now in the local cache.
     /// It waits for another machine that is building the same.
     virtual std::optional<CacheEntry> fetch(const ActionId& request, const World& world, bool may_build) = 0;
-    /// What was made after a `fetch` that found nothing. It need not have a file.
+    /// Stores what was made after a `fetch` that found nothing. It need not have a file.
     virtual void offer(const CachedValue& result, Evidence evidence) = 0;
 };
 
-/// Null while the server is not worth trying.
+/// Gives null while the server is not worth trying.
 std::unique_ptr<SharedCacheClient> connect_shared_cache(const SharedSettings& settings, Cache& cache,
                                                         ServerHealth& health);
 
-/// Why the server cannot keep an entry and give it back, if that is so.
+/// Says why the server cannot keep an entry and give it back, if that is so.
 std::string shared_problem(const SharedSettings& settings, const Cache& cache);
 
 /// Gives the Session's one note about the server.

@@ -23,16 +23,20 @@ void Server::connect() {
     redis_ = std::move(redis);
 }
 
-std::optional<std::string> Server::operator()(const std::vector<std::string_view>& words) {
-    for (const Time end = now() + budget_;; budget_ = end - now()) {
+std::optional<std::string> Server::call(const std::vector<std::string_view>& words) {
+    const Time end = now() + budget_;
+    for (;;) {
         try {
             if (!redis_) {
                 connect();
             }
             std::optional<std::string> reply = redis_->call(words, end - now());
-            // A large value has had time of its own.
-            const bool large = words.back().size() + (reply ? reply->size() : 0) > (1U << 20U);
-            budget_ = large ? budget_ : end - now();
+            // A large value gets time of its own, so it does not use up the budget.
+            constexpr std::size_t large_value = 1U << 20U;
+            const std::size_t reply_size = reply ? reply->size() : 0;
+            if (words.back().size() + reply_size <= large_value) {
+                budget_ = end - now();
+            }
             has_answered_ = true;
             return reply;
         } catch (const Redis::Failure& failure) {
@@ -45,10 +49,11 @@ std::optional<std::string> Server::operator()(const std::vector<std::string_view
             std::this_thread::sleep_for(std::chrono::nanoseconds(pause));
             lost_at_ = now();
         } catch (const Error&) {
-            redis_.reset(); // Cancelled, perhaps with a reply still to come.
+            redis_.reset(); // The request was cancelled, and a reply may still be on its way.
             throw;
         }
         check_cancel_();
+        budget_ = end - now();
     }
 }
 

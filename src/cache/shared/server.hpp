@@ -12,10 +12,10 @@ public:
     Server(const SharedSettings& settings, std::function<void()> check_cancel,
            std::function<void(const std::string&)> on_loss);
 
-    /// Throws Redis::Failure. All calls between two of `refill` share one timeout.
-    std::optional<std::string> operator()(const std::vector<std::string_view>& words);
+    /// Sends a command, and gives the reply. Throws Redis::Failure. All calls share one timeout, until `refill`.
+    std::optional<std::string> call(const std::vector<std::string_view>& words);
     void refill() { budget_ = settings_.timeout; }
-    /// Whether it came back so lately that leases may not have been taken again.
+    /// Says whether the server came back so lately that leases may not have been taken again.
     [[nodiscard]] bool just_restarted() const { return now() < lost_at_ + settings_.timeout; }
 
 private:
