@@ -5,26 +5,33 @@
 namespace kbuild {
 namespace {
 
+/// Removes the size in braces that `signature` starts with. Returns false if it starts with none.
+bool skip_class_size(std::string_view& signature) {
+    if (signature.front() != '{' || !contains(signature, "}")) {
+        return false;
+    }
+    signature.remove_prefix(signature.find('}') + 1);
+    return true;
+}
+
 /// A class that one side only declares has no size there, and then matches any.
 bool same_signature(std::string_view left, std::string_view right) {
     while (!left.empty() && !right.empty()) {
         if (left.front() == right.front()) {
             left.remove_prefix(1);
             right.remove_prefix(1);
-        } else if (std::string_view& sized = left.front() == '{' ? left : right;
-                   sized.front() == '{' && contains(sized, "}")) {
-            sized.remove_prefix(sized.find('}') + 1);
-        } else {
+        } else if (!skip_class_size(left) && !skip_class_size(right)) {
             return false;
         }
     }
     return left == right;
 }
 
-using Record = void*(kbuild_signature::Text*);
+/// KBUILD_EXPORT defines such a function. It writes the signature of what is exported, and returns its address.
+using ExportRecord = void*(kbuild_signature::Text*);
 
-Record* record_of(const Module::Code& code, const std::string& name) {
-    return reinterpret_cast<Record*>(code.loaded->symbol("kbuild_export_" + name));
+ExportRecord* record_of(const Module::Code& code, const std::string& name) {
+    return reinterpret_cast<ExportRecord*>(code.loaded->symbol("kbuild_export_" + name));
 }
 
 } // namespace
@@ -51,7 +58,7 @@ bool Module::is_marked(const std::string& name) const { return record_of(*code_,
 void* Module::checked_symbol(const std::string& name, const std::string& signature) const {
     auto* record = record_of(*code_, name);
     if (record == nullptr) {
-        static_cast<void>(symbol(name));
+        static_cast<void>(symbol(name)); // If the function is missing too, that is the error to report.
         throw Error(Fault::failure,
                     "the signature of " + in_quotes(name) + " was not recorded, so it cannot be checked",
                     "write KBUILD_EXPORT(" + name +
@@ -60,12 +67,11 @@ void* Module::checked_symbol(const std::string& name, const std::string& signatu
     kbuild_signature::Text text{};
     void* address = record(&text);
     if (!same_signature(text.letters, signature)) {
-        throw Error(
-            {Fault::failure,
-             "function " + in_quotes(name) + " of module " + in_quotes(artifact_.name) + " has another signature",
-             "make the two agree",
-             {},
-             {"defined as: " + std::string(text.letters), "called as:  " + signature}});
+        throw Error({.fault = Fault::failure,
+                     .message = "function " + in_quotes(name) + " of module " + in_quotes(artifact_.name) +
+                                " has another signature",
+                     .help = "make the two agree",
+                     .notes = {"defined as: " + std::string(text.letters), "called as:  " + signature}});
     }
     return address;
 }

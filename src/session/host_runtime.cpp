@@ -8,7 +8,9 @@
 namespace kbuild {
 namespace {
 
-/// What the Library's `host_libraries` command prints: a path on each line. A command that fails tells nothing.
+constexpr Time host_libraries_time_limit = 60 * second;
+
+/// Gives the paths that the Library's `host_libraries` command prints, one on each line, or none if it fails.
 Strings host_libraries(const Resolver& resolver, const Wanted& library, const Tool& tool) {
     // The answer changes no byte of the module, so it is not evidence.
     Observer unused(resolver.builder.world);
@@ -25,7 +27,7 @@ Strings host_libraries(const Resolver& resolver, const Wanted& library, const To
         return {};
     }
     const Work work = resolver.builder.cache.writable().work();
-    const Output output = resolver.builder.processes.run({{argv, work.path()}}, work.path(), 60 * second);
+    const Output output = resolver.builder.processes.run({{argv, work.path()}}, work.path(), host_libraries_time_limit);
     if (!output.succeeded()) {
         return {};
     }

@@ -29,7 +29,7 @@ void LibraryConflicts::report(const Events& events, const std::string& module,
             tell("this program", global, ", which will answer its calls");
         }
         const std::lock_guard guard(mutex_);
-        Holder& first = first_[symbol];
+        FirstUser& first = first_users_[symbol];
         if (first.address == own) {
             continue;
         }

@@ -14,12 +14,12 @@ public:
                 const LoadedCode& code);
 
 private:
-    struct Holder {
+    struct FirstUser {
         std::string module;
         const void* address = nullptr;
     };
     std::mutex mutex_;
-    std::map<std::string, Holder> first_;
+    std::map<std::string, FirstUser> first_users_; ///< The key is the symbol.
 };
 
 } // namespace kbuild

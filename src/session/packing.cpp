@@ -13,16 +13,21 @@
 namespace kbuild {
 namespace {
 
-/// The instruction sets that the plan lets its compilers use. Raw flags and wrappers can add to what `target.cpu`
-/// says, so the answer comes from building something.
-Strings cpu_features_of(const Resolver& resolver, const Plan& plan) {
-    const std::string opening = "<kbuild needs:";
-    std::string text = "const char NAME[] = " + in_quotes(opening) + "\n";
-    for (const host::CpuFeature& feature : host::cpu_features(plan.settings.target.arch)) {
+/// In the probe's file, the names of the features follow this text, and end at a '>'.
+constexpr std::string_view features_marker = "<kbuild needs:";
+
+/// Gives C source for an array called `name`, which lists the features whose macros the compiler defines.
+std::string feature_probe_source(const std::string& arch, const std::string& name) {
+    std::string text = "#ifdef __cplusplus\nextern \"C\"\n#else\nextern\n#endif\nconst char " + name + "[];\n";
+    text += "const char " + name + "[] = " + in_quotes(features_marker) + "\n";
+    for (const host::CpuFeature& feature : host::cpu_features(arch)) {
         text += "#ifdef " + feature.macro + "\n" + in_quotes(" " + feature.name) + "\n#endif\n";
     }
-    text = "#ifdef __cplusplus\nextern \"C\"\n#else\nextern\n#endif\nconst char NAME[];\n" + text + "\">\";\n";
+    return text + "\">\";\n";
+}
 
+/// Gives a plan with the same settings, and one probing source for each language that `plan` compiles.
+Plan feature_probe_plan(const Registry& registry, const Plan& plan) {
     Plan probe = plan;
     probe.probing = true;
     probe.precompile = false;
@@ -30,24 +35,31 @@ Strings cpu_features_of(const Resolver& resolver, const Plan& plan) {
     probe.units.clear();
     for (const auto& [language, tool] : plan.tools) {
         if (std::ranges::count(plan.units, language, &Unit::language) > 0) {
-            const std::string& suffix = resolver.registry.traits_of(language).suffixes.front();
+            const std::string& suffix = registry.traits_of(language).suffixes.front();
             const std::string name = "kbuild_needs_" + suffix.substr(1);
-            probe.units.push_back({Source::text(name + suffix, replace_all(text, "NAME", name)), language});
+            probe.units.push_back(
+                {Source::text(name + suffix, feature_probe_source(plan.settings.target.arch, name)), language});
         }
     }
-    Observer unused(resolver.builder.world);
-    const BuildOutput built = run_plan(resolver.builder, probe, unused);
-    if (built.failure) {
-        throw Error(*built.failure);
+    return probe;
+}
+
+/// Gives the instruction sets that the plan lets its compilers use. Raw flags and wrappers can add to what
+/// `target.cpu` says, so the answer comes from building something.
+Strings cpu_features_of(const Builder& builder, const Registry& registry, const Plan& plan) {
+    Observer unused(builder.world);
+    const BuildOutput output = run_plan(builder, feature_probe_plan(registry, plan), unused);
+    if (output.failure) {
+        throw Error(*output.failure);
     }
-    const std::string bytes = read_file(built.blob.path);
-    if (!contains(bytes, opening)) {
+    const std::string bytes = read_file(output.blob.path);
+    if (!contains(bytes, features_marker)) {
         throw Error(Fault::failure, "cannot tell which processors can run module " + in_quotes(plan.name),
                     "its flags drop data that nothing uses: pack it without --gc-sections or link-time optimisation");
     }
     Strings features;
-    for (std::size_t at = bytes.find(opening); at != std::string::npos; at = bytes.find(opening, at)) {
-        at += opening.size();
+    for (std::size_t at = bytes.find(features_marker); at != std::string::npos; at = bytes.find(features_marker, at)) {
+        at += features_marker.size();
         append_new(features, split(std::string_view(bytes).substr(at, bytes.find('>', at) - at), " "));
     }
     return features;
@@ -75,7 +87,7 @@ void describe_build(const Resolver& resolver, const Request& request, const Plan
         entry.os = target.os;
         entry.arch = target.arch;
         entry.cpu = target.cpu;
-        entry.cpu_features = cpu_features_of(resolver, plan);
+        entry.cpu_features = cpu_features_of(resolver.builder, resolver.registry, plan);
     }
     if (const Tool* device_tool = plan.device_tool()) {
         entry.gpus = target.gpus;
@@ -88,8 +100,9 @@ void describe_build(const Resolver& resolver, const Request& request, const Plan
     entry.exclusive_symbols = plan.exclusive_symbols;
 }
 
-/// The module's record is passed over, since it does not say whose each file is. Those of its steps still serve.
-PackedModule pack_module(const PackingTask& task, const OutputFile& output) {
+/// This does not use the cache's record of the whole module, which does not say whose each file is. The records of
+/// the module's steps still spare it the compiles.
+PackedModule pack_module(const PackingTask& task, const OutputFile& bundle_file) {
     SessionState& state = state_of(*task.session);
     const Request request(*task.spec, state.registry);
     RequestScope scope(state, request, {.device = task.device});
@@ -100,9 +113,9 @@ PackedModule pack_module(const PackingTask& task, const OutputFile& output) {
     Observer detection(scope.world);
     const auto run = [&](const Plan& plan) {
         Observer steps(scope.world);
-        BuildOutput built = run_plan(scope.builder, plan, steps);
-        if (built.failure) {
-            return built;
+        BuildOutput output = run_plan(scope.builder, plan, steps);
+        if (output.failure) {
+            return output;
         }
         if (!steps.why_unrepeatable().empty()) {
             throw Error(Fault::failure,
@@ -111,21 +124,21 @@ PackedModule pack_module(const PackingTask& task, const OutputFile& output) {
         }
         steps.forget(scope.cache.writable().top());
         const Evidence inputs = steps.evidence();
-        output.spare(files_read(request, inputs));
+        bundle_file.spare(files_read(request, inputs));
         describe_build(scope.resolver, request, plan, inputs, detection.evidence(), entry);
-        return built;
+        return output;
     };
-    BuildOutput built;
+    BuildOutput output;
     try {
-        built = try_plans(scope.resolver, request, Targets::required, detection, run);
+        output = try_plans(scope.resolver, request, Targets::required, detection, run);
     } catch (const Error& error) {
         scope.trim_cache_after(error);
         throw;
     }
-    std::string bytes = read_file(built.blob.path);
-    entry.warnings = std::move(built.warnings);
-    entry.kernels = std::move(built.kernels);
-    entry.file = built.blob.digest.hex() + suffix_of(built.blob.path);
+    std::string bytes = read_file(output.blob.path);
+    entry.warnings = std::move(output.warnings);
+    entry.kernels = std::move(output.kernels);
+    entry.file = output.blob.digest.hex() + suffix_of(output.blob.path);
     entry.file_size = bytes.size();
     return {std::move(entry), std::move(bytes)};
 }
@@ -178,8 +191,13 @@ void add_packing_tasks(const Request& request, const std::vector<Session>& sessi
 }
 
 std::vector<Session> sessions_for(const Session& session, const BundleTargets& targets) {
-    const Strings gpus =
-        targets.gpus.empty() ? Strings{} : Strings{"target.gpus=[" + toml_string(join(targets.gpus, ",")) + "]"};
+    Strings gpus;
+    if (!targets.gpus.empty()) {
+        gpus.push_back("target.gpus=[" + toml_string(join(targets.gpus, ",")) + "]");
+    }
+    if (targets.cpus.empty()) {
+        return {with_settings(session, gpus)};
+    }
     Strings cpus;
     append_new(cpus, targets.cpus);
     std::vector<Session> sessions;
@@ -188,7 +206,21 @@ std::vector<Session> sessions_for(const Session& session, const BundleTargets& t
         settings.push_back("target.cpu=" + toml_string(cpu));
         sessions.push_back(with_settings(session, settings));
     }
-    return sessions.empty() ? std::vector{with_settings(session, gpus)} : sessions;
+    return sessions;
+}
+
+/// The tasks point into `specs` and `sessions`. A module that is named twice is packed once.
+std::vector<PackingTask> packing_tasks(SessionState& state, const std::vector<Spec>& specs,
+                                       const std::vector<Session>& sessions) {
+    std::vector<PackingTask> tasks;
+    std::set<RequestFields> seen;
+    for (const Spec& spec : specs) {
+        const Request request(spec, state.registry);
+        if (seen.insert(fields_of(request, RequestScope(state, request).world.digest, state.jobs)).second) {
+            add_packing_tasks(request, sessions, tasks);
+        }
+    }
+    return tasks;
 }
 
 } // namespace
@@ -203,32 +235,25 @@ std::vector<BundledModule> pack_bundle(const Session& session, const std::vector
     for (const Spec& spec : specs) {
         append(inputs, named_files(state.profile, spec));
     }
-    const OutputFile output(file.string(), OutputKind::bundle, inputs);
-    std::vector<Spec> all = specs;
+    const OutputFile bundle_file(file.string(), OutputKind::bundle, inputs);
+    std::vector<Spec> with_checks = specs;
     for (const Spec& spec : specs) {
         if (spec.check) {
-            all.push_back(check_spec(spec));
+            with_checks.push_back(check_spec(spec));
         }
     }
     const std::vector<Session> sessions = sessions_for(session, targets);
-    std::vector<PackingTask> tasks;
-    std::set<RequestFields> seen;
-    for (const Spec& spec : all) {
-        const Request request(spec, state.registry);
-        if (seen.insert(fields_of(request, RequestScope(state, request).world.digest, state.jobs)).second) {
-            add_packing_tasks(request, sessions, tasks);
-        }
-    }
+    const std::vector<PackingTask> tasks = packing_tasks(state, with_checks, sessions);
 
     Bundle bundle{std::vector<BundleEntry>(tasks.size())};
     std::mutex adding;
     for_each_index(tasks.size(), state.jobs.limit(), [&](std::size_t index) {
-        PackedModule module = pack_module(tasks[index], output);
+        PackedModule module = pack_module(tasks[index], bundle_file);
         const std::lock_guard guard(adding);
         bundle.files[module.entry.file] = std::move(module.bytes);
         bundle.entries[index] = std::move(module.entry);
     });
-    output.write(bundle_bytes(bundle));
+    bundle_file.write(bundle_bytes(bundle));
     return contents_of(bundle, state.registry);
 }
 
