@@ -54,7 +54,9 @@ Axis make_axis(const ConvShape& shape, int64_t Extent::* side, const std::string
     }
     axis.output = static_cast<int>((axis.padded - reach) / axis.stride + 1);
     // A dilation that spreads nothing should not cost a compile.
-    axis.dilation = axis.filter == 1 ? 1 : axis.dilation;
+    if (axis.filter == 1) {
+        axis.dilation = 1;
+    }
     return axis;
 }
 
@@ -81,7 +83,10 @@ std::size_t choose(const std::vector<std::string>& names, const ConvOptions& opt
         if (options.variant.empty() || options.variant == names[i]) {
             return i;
         }
-        offered += (offered.empty() ? "" : ", ") + names[i];
+        if (!offered.empty()) {
+            offered += ", ";
+        }
+        offered += names[i];
     }
     refuse("variant \"" + options.variant + "\" cannot run this shape here",
            "leave it empty, or use one of: " + offered);
@@ -111,9 +116,23 @@ Job make_job(const ConvShape& shape, int element_bytes) {
     constexpr int64_t array_limit = int64_t{1} << 40;
     limit_product("the input", {batch, shape.in_channels, y.size, x.size}, array_limit, "split the batch");
     limit_product("the output", {batch, shape.out_channels, y.output, x.output}, array_limit, "split the batch");
-    return {{y.filter, x.filter, y.stride, x.stride, y.dilation, x.dilation},
-            {batch, groups, channels, filters, y.size, x.size, y.output, x.output, y.padding, x.padding},
-            element_bytes};
+    const Window window{.rows = y.filter,
+                        .columns = x.filter,
+                        .stride_y = y.stride,
+                        .stride_x = x.stride,
+                        .dilation_y = y.dilation,
+                        .dilation_x = x.dilation};
+    const Problem problem{.batch = batch,
+                          .groups = groups,
+                          .channels = channels,
+                          .filters = filters,
+                          .height = y.size,
+                          .width = x.size,
+                          .out_height = y.output,
+                          .out_width = x.output,
+                          .pad_y = y.padding,
+                          .pad_x = x.padding};
+    return {window, problem, element_bytes};
 }
 
 std::string braced(std::initializer_list<int> values) {
@@ -140,7 +159,7 @@ Extent ConvShape::output() const {
 }
 
 std::size_t ConvShape::input_size() const {
-    static_cast<void>(output());
+    static_cast<void>(output()); // This throws if the shape is invalid.
     return batch * in_channels * image.height * image.width;
 }
 
@@ -162,20 +181,25 @@ template <class T> struct Conv2d<T>::State {
 template <class T>
 Conv2d<T>::Conv2d(const Session& session, const Place& place, const ConvShape& shape, const ConvOptions& options) {
     const conv::Job job = conv::make_job(shape, sizeof(T));
-    const auto on_gpu = place.on_gpu ? conv::gpu_variants(job, session.current_gpu()) : std::vector<conv::GpuVariant>{};
-    const auto names =
-        place.on_gpu ? conv::names_of(on_gpu) : conv::cpu_variants(session, place, job, !options.variant.empty());
-    const std::size_t chosen = conv::choose(names, options);
-    state_ = std::make_shared<State>(State{shape.batch == 0, names[chosen],
-                                           place.on_gpu ? conv::gpu_runner<T>(session, job, on_gpu[chosen])
-                                                        : conv::cpu_runner<T>(session, place, job, names[chosen])});
+    const bool empty = shape.batch == 0;
+    if (place.on_gpu) {
+        const std::vector<conv::GpuVariant> offered = conv::gpu_variants(job, session.current_gpu());
+        const conv::GpuVariant& chosen = offered[conv::choose(conv::names_of(offered), options)];
+        state_ = std::make_shared<State>(State{empty, chosen.name, conv::gpu_runner<T>(session, job, chosen)});
+        return;
+    }
+    const std::vector<std::string> offered = conv::cpu_variants(session, place, job, /*all=*/!options.variant.empty());
+    const std::string& chosen = offered[conv::choose(offered, options)];
+    state_ = std::make_shared<State>(State{empty, chosen, conv::cpu_runner<T>(session, place, job, chosen)});
 }
 
 template <class T>
 std::vector<std::string> Conv2d<T>::variants(const Session& session, const Place& place, const ConvShape& shape) {
     const conv::Job job = conv::make_job(shape, sizeof(T));
-    return place.on_gpu ? conv::names_of(conv::gpu_variants(job, session.current_gpu()))
-                        : conv::cpu_variants(session, place, job, true);
+    if (place.on_gpu) {
+        return conv::names_of(conv::gpu_variants(job, session.current_gpu()));
+    }
+    return conv::cpu_variants(session, place, job, /*all=*/true);
 }
 
 template <class T> const std::string& Conv2d<T>::variant() const noexcept { return state_->variant; }
@@ -195,7 +219,8 @@ void Conv2d<T>::operator()(const T* input, const T* weights, const T* bias, T* o
         conv::check_pointer("the bias", bias, sizeof(T));
     }
     if (workspace_bytes() != 0) {
-        conv::check_pointer("the workspace", workspace, 16);
+        constexpr std::size_t workspace_alignment = 16;
+        conv::check_pointer("the workspace", workspace, workspace_alignment);
     }
     state_->runner.run({input, weights, bias, output, static_cast<T*>(workspace)}, stream);
 }

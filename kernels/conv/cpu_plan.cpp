@@ -8,8 +8,32 @@ namespace {
 using std::int64_t;
 
 bool stencil_fits(const Window& w) {
-    return w.stride_y <= 4 && w.stride_x <= 4 && int64_t{w.rows - 1} * w.dilation_y < 128 &&
-           int64_t{w.columns - 1} * w.dilation_x < 128;
+    constexpr int longest_stride = 4;
+    constexpr int reach_limit = 128;
+    return w.stride_y <= longest_stride && w.stride_x <= longest_stride &&
+           int64_t{w.rows - 1} * w.dilation_y < reach_limit && int64_t{w.columns - 1} * w.dilation_x < reach_limit;
+}
+
+int64_t output_plane(const Problem& p) { return int64_t{p.out_height} * p.out_width; }
+
+bool blas_fits(const Job& job) {
+    constexpr int64_t most_elements = 1024;
+    return output_plane(job.problem) <= most_elements && int64_t{job.window.rows} * job.window.columns <= most_elements;
+}
+
+/// A tuned BLAS beats `dense` on a batch of small images with many channels and filters.
+bool suits_blas(const Job& job) {
+    constexpr int fewest_filters = 128;
+    constexpr int fewest_channels = 32;
+    const int largest_plane = is_pointwise(job) ? 256 : 64;
+    const Problem& p = job.problem;
+    return output_plane(p) <= largest_plane && p.batch >= 2 && p.filters >= fewest_filters &&
+           p.channels >= fewest_channels;
+}
+
+/// The first variant is the default.
+void add_variant(std::vector<std::string>& names, const char* name, bool is_best) {
+    names.insert(is_best ? names.begin() : names.end(), name);
 }
 
 enum class Blas { none, generic, tuned };
@@ -34,19 +58,18 @@ Blas find_blas(const Session& session) {
 } // namespace
 
 std::vector<std::string> cpu_variants(const Session& session, const Place& place, const Job& job, bool all) {
-    const Problem& p = job.problem;
     std::vector<std::string> names{"dense"};
     if (stencil_fits(job.window)) {
-        names.insert(p.filters < 4 ? names.begin() : names.end(), "stencil");
+        constexpr int fewest_filters_for_dense = 4;
+        add_variant(names, "stencil", job.problem.filters < fewest_filters_for_dense);
     }
     // BLAS decides its own number of threads, so it is chosen only where the caller allows every processor.
-    const int64_t plane = int64_t{p.out_height} * p.out_width;
     const bool unlimited = place.pool.run == nullptr && threads_of(place).count >= threads_of(Place::cpu(0)).count;
-    const bool wins =
-        unlimited && plane <= (is_pointwise(job) ? 256 : 64) && p.batch >= 2 && p.filters >= 128 && p.channels >= 32;
-    const bool fits = plane <= 1024 && int64_t{job.window.rows} * job.window.columns <= 1024;
-    if (const Blas blas = fits && (wins || all) ? find_blas(session) : Blas::none; blas != Blas::none) {
-        names.insert(wins && blas == Blas::tuned ? names.begin() : names.end(), "blas");
+    const bool blas_wins = unlimited && suits_blas(job);
+    if (blas_fits(job) && (blas_wins || all)) {
+        if (const Blas blas = find_blas(session); blas != Blas::none) {
+            add_variant(names, "blas", blas_wins && blas == Blas::tuned);
+        }
     }
     return names;
 }
@@ -67,13 +90,17 @@ Runner<T> cpu_runner(const Session& session, const Place& place, const Job& job,
     Problem p = job.problem;
     if (is_pointwise(job)) {
         // A plane is then one long row, which copies faster.
-        p.width = p.out_width = p.height * p.width;
-        p.height = p.out_height = 1;
+        p.width *= p.height;
+        p.out_width = p.width;
+        p.height = 1;
+        p.out_height = 1;
     }
     // Waking a thread costs about as much as this many products.
+    constexpr double products_per_thread = 1e5;
     const double products = 1.0 * p.batch * p.groups * p.filters * p.out_height * p.out_width * p.channels *
                             job.window.rows * job.window.columns;
-    threads.count = static_cast<unsigned>(std::clamp(products / 1e5, 1.0, static_cast<double>(threads.count)));
+    threads.count =
+        static_cast<unsigned>(std::clamp(products / products_per_thread, 1.0, static_cast<double>(threads.count)));
 
     Band band{};
     const std::size_t bytes =

@@ -12,7 +12,7 @@ using std::int64_t;
 
 struct Kernels {
     Kernel convolve;
-    Kernel helper;
+    Kernel helper; ///< Winograd's transforms the weights first. That of a matrix product adds up its parts afterwards.
 };
 
 Kernels load_kernels(const Session& session, const Job& job, const GpuVariant& variant, const Access& access) {
@@ -24,10 +24,14 @@ Kernels load_kernels(const Session& session, const Job& job, const GpuVariant& v
     if (variant.algorithm == Algorithm::direct) {
         return {session.load(spec).kernel("convolve"), {}};
     }
-    const bool gemm = variant.algorithm == Algorithm::gemm;
-    spec.defines.emplace(gemm ? "CONV_GEMM" : "CONV_WINOGRAD", "1");
+    if (variant.algorithm == Algorithm::gemm) {
+        spec.defines.emplace("CONV_GEMM", "1");
+        const Module module = session.load(spec);
+        return {module.kernel("convolve"), module.kernel("add_parts")};
+    }
+    spec.defines.emplace("CONV_WINOGRAD", "1");
     const Module module = session.load(spec);
-    return {module.kernel("convolve"), module.kernel(gemm ? "add_parts" : "transform_weights")};
+    return {module.kernel("convolve"), module.kernel("transform_weights")};
 }
 
 template <class T> class GpuPlan {
@@ -41,19 +45,20 @@ public:
         Problem p = job_.problem;
         const bool winograd = variant_.algorithm == Algorithm::winograd;
         if (winograd) {
-            kernels.helper.launch(one_each(variant_.workspace / winograd_points, stream), p, arrays.weights,
+            kernels.helper.launch(one_thread_each(variant_.workspace / winograd_points, stream), p, arrays.weights,
                                   arrays.workspace);
         }
         const int64_t plane = int64_t{p.out_height} * p.out_width;
         const int64_t image_outputs = plane * p.groups * p.filters;
+        // A kernel counts pixels in an int, so a large batch takes several launches.
         for (int left = p.batch; left > 0; left -= p.batch) {
             p.batch = static_cast<int>(std::min<int64_t>(left, count_limit / plane));
             const Dim3 grid{static_cast<unsigned>(count_blocks(variant_, p)), static_cast<unsigned>(variant_.parts)};
-            const Launch launch{grid,
-                                {static_cast<unsigned>(variant_.threads)},
-                                static_cast<unsigned>(variant_.shared_bytes),
-                                stream,
-                                winograd};
+            const Launch launch{.grid = grid,
+                                .block = {static_cast<unsigned>(variant_.threads)},
+                                .shared_bytes = static_cast<unsigned>(variant_.shared_bytes),
+                                .stream = stream,
+                                .overlap_previous = winograd};
             T* const sums = variant_.parts > 1 ? arrays.workspace : arrays.output;
             if (winograd) {
                 kernels.convolve.launch(launch, p, arrays.input, arrays.workspace, arrays.bias, sums, arrays.weights);
@@ -62,7 +67,7 @@ public:
             }
             if (variant_.parts > 1) {
                 const auto size = static_cast<int>(image_outputs * p.batch);
-                Launch after = one_each(size, stream);
+                Launch after = one_thread_each(size, stream);
                 after.overlap_previous = true;
                 kernels.helper.launch(after, static_cast<const T*>(sums), variant_.parts, size, arrays.output);
             }
@@ -72,9 +77,10 @@ public:
     }
 
 private:
-    static Launch one_each(int64_t count, void* stream) {
+    static Launch one_thread_each(int64_t count, void* stream) {
         constexpr unsigned threads = 256;
-        return {{static_cast<unsigned>(divide_up<int64_t>(count, threads))}, {threads}, 0, stream};
+        return {
+            .grid = {static_cast<unsigned>(divide_up<int64_t>(count, threads))}, .block = {threads}, .stream = stream};
     }
 
     const Kernels& kernels_for(const Arrays<T>& arrays) {
@@ -86,7 +92,8 @@ private:
         }
         const std::scoped_lock lock(mutex_);
         if (!unaligned_.convolve) {
-            unaligned_ = load_kernels(session_, job_, variant_, {1, 1, 0, variant_.access.whole});
+            unaligned_ = load_kernels(session_, job_, variant_,
+                                      {.load = 1, .store = 1, .lead = 0, .whole = variant_.access.whole});
         }
         return unaligned_;
     }

@@ -10,7 +10,7 @@ using namespace compute::reduce;
 
 namespace {
 
-/// The product of sizes, which must be in range even where one of them is 0.
+/// Multiplies sizes. Throws if the product is out of range, and does so even where one of them is 0.
 std::size_t product(std::span<const std::size_t> sizes) {
     std::uint64_t total = 1;
     bool empty = false;
@@ -26,7 +26,21 @@ std::size_t product(std::span<const std::size_t> sizes) {
 
 std::string source_type(Element element) {
     const ElementFacts& facts = facts_of(element);
-    return facts.complex ? std::string("Complex<") + facts.scalar + ">" : facts.scalar;
+    if (facts.complex) {
+        return std::string("Complex<") + facts.scalar + ">";
+    }
+    return facts.scalar;
+}
+
+/// Gives the name of the kernels' class for a reduction, such as "Sum".
+std::string operation_class(Reduction reduction, Element input) {
+    // Conjugating a real number changes nothing, so the two can share a module.
+    if (reduction == Reduction::vdot && !facts_of(input).complex) {
+        reduction = Reduction::dot;
+    }
+    std::string name = name_of(reduction);
+    name[0] = static_cast<char>(name[0] - 'a' + 'A');
+    return name;
 }
 
 void require_offered(Reduction reduction, Element input, Element result, const Axis& axis) {
@@ -67,6 +81,8 @@ Axis Axis::of(const std::vector<std::size_t>& shape, int axis) {
 }
 
 struct ReducePlan::Code {
+    using CpuEntry = void(const compute::Threads&, const Problem&, const Arrays&, std::size_t);
+
     GpuInput in;
     unsigned input_alignment;
     unsigned result_alignment;
@@ -74,7 +90,7 @@ struct ReducePlan::Code {
     std::string method = "cpu";
 
     compute::Threads threads{};
-    Function<void(const compute::Threads&, const Problem&, const Arrays&, std::size_t)> on_cpu{};
+    Function<CpuEntry> on_cpu{};
     Kernel on_gpu{};
     Kernel clear_counters{};
     GpuLayout layout{};
@@ -82,7 +98,7 @@ struct ReducePlan::Code {
     Code(const Axis& axis, Element input, Element result, bool two_inputs)
         : in{{axis.outer, axis.length, axis.inner, {}}, facts_of(input).bytes(), two_inputs ? 2U : 1U},
           input_alignment(facts_of(input).scalar_bytes), result_alignment(facts_of(result).scalar_bytes) {
-        product(std::array{axis.outer, axis.length, axis.inner});
+        product(std::array{axis.outer, axis.length, axis.inner}); // This throws if the array is too large.
     }
 
     [[nodiscard]] std::uint64_t outputs() const { return in.problem.outer * in.problem.inner; }
@@ -99,14 +115,30 @@ struct ReducePlan::Code {
         if (place.on_gpu) {
             load_gpu(session, spec);
         } else {
-            threads = threads_of(place);
-            on_cpu =
-                session.load(spec).function<void(const compute::Threads&, const Problem&, const Arrays&, std::size_t)>(
-                    "reduce_run");
-            const std::uint64_t parts = divide_up(in.problem.length, cpu_part_rows(in.problem));
-            workspace_bytes = parts > 1 ? parts * outputs() * max_state_bytes : 0;
+            load_cpu(session, place, spec);
         }
-        method += workspace_bytes != 0 ? " in parts" : "";
+        if (workspace_bytes != 0) {
+            method += " in parts";
+        }
+    }
+
+    void load_cpu(const Session& session, const Place& place, const Spec& spec) {
+        threads = threads_of(place);
+        on_cpu = session.load(spec).function<CpuEntry>("reduce_run");
+        const std::uint64_t parts = divide_up(in.problem.length, cpu_part_rows(in.problem));
+        if (parts > 1) {
+            workspace_bytes = parts * outputs() * max_state_bytes;
+        }
+    }
+
+    [[nodiscard]] GpuLayout choose_layout(unsigned multiprocessors) const {
+        if (in.kernel() == GpuKernel::strips) {
+            return strip_layout(in);
+        }
+        if (in.kernel() == GpuKernel::slabs) {
+            return slab_layout(in, multiprocessors);
+        }
+        return direct_layout(in, multiprocessors * max_gpu_threads * on_gpu.resident_blocks(max_gpu_threads));
     }
 
     void load_gpu(const Session& session, Spec& spec) {
@@ -118,11 +150,7 @@ struct ReducePlan::Code {
         if (outputs() == 0) {
             return;
         }
-        const unsigned multiprocessors = session.current_gpu().multiprocessors;
-        layout = in.kernel() == GpuKernel::strips ? strip_layout(in)
-                 : in.kernel() == GpuKernel::slabs
-                     ? slab_layout(in, multiprocessors)
-                     : direct_layout(in, multiprocessors * max_gpu_threads * on_gpu.resident_blocks(max_gpu_threads));
+        layout = choose_layout(session.current_gpu().multiprocessors);
         layout.launch.overlap_previous = true;
         workspace_bytes = layout.workspace_bytes();
         if (workspace_bytes != 0) {
@@ -138,7 +166,9 @@ struct ReducePlan::Code {
             return {.in_workspace = nullptr, .first = *first};
         }
         auto* const counters = static_cast<unsigned*>(workspace) + layout.state_bytes / sizeof(unsigned);
-        clear_counters.launch({.block = {256}, .stream = stream, .overlap_previous = true}, counters, count);
+        constexpr unsigned clearing_threads = 256;
+        clear_counters.launch({.block = {clearing_threads}, .stream = stream, .overlap_previous = true}, counters,
+                              count);
         return {.in_workspace = counters, .first = 0};
     }
 };
@@ -147,10 +177,7 @@ ReducePlan::ReducePlan(const Session& session, const Place& place, Reduction red
                        const Axis& axis) {
     require_offered(reduction, input, result, axis);
     Code code(axis, input, result, takes_two(reduction));
-    std::string operation =
-        name_of(reduction == Reduction::vdot && !facts_of(input).complex ? Reduction::dot : reduction);
-    operation[0] = static_cast<char>(operation[0] - 'a' + 'A');
-    code.load(session, place, input, {{"REDUCE_OP", operation}});
+    code.load(session, place, input, {{"REDUCE_OP", operation_class(reduction, input)}});
     code_ = std::make_shared<const Code>(std::move(code));
 }
 

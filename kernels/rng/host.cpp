@@ -10,6 +10,28 @@ using namespace compute::rng;
 
 namespace {
 
+/// Both generators give this many bytes at each step, which is called a block.
+constexpr unsigned bytes_per_block = 16;
+
+// Philox keeps the substream in the top bits of the word that counts blocks.
+constexpr unsigned philox_substream_bits = 2;
+constexpr unsigned philox_block_bits = 62;
+
+// In MRG31k3p's sequence, a block is 2^2 steps long, a substream 2^72, and a stream 2^134.
+constexpr int mrg_block_log2 = 2;
+constexpr int mrg_substream_log2 = 72;
+constexpr int mrg_stream_log2 = 134;
+constexpr int mrg_substream_bits = mrg_stream_log2 - mrg_substream_log2;
+constexpr int mrg_stream_bits = 50;
+
+template <class T> const char* source_name_of() {
+    if constexpr (std::is_integral_v<T>) {
+        return "uint32_t";
+    } else {
+        return std::is_same_v<T, float> ? "float" : "double";
+    }
+}
+
 void require_below(const std::string& what, std::uint64_t value, int bits, const std::string& generator) {
     if (value >> bits != 0) {
         throw Error(Fault::usage, generator + " has no " + what + " " + std::to_string(value),
@@ -27,15 +49,15 @@ std::uint32_t seed_word(std::uint64_t seed, std::uint64_t index, std::uint32_t m
 }
 
 MrgState mrg_state(const Position& from, std::uint64_t block) {
-    static constexpr auto powers = mrg_powers<184>();
+    static constexpr auto powers = mrg_powers<mrg_stream_log2 + mrg_stream_bits>();
     MrgState state{};
     for (unsigned i = 0; i < 3; ++i) {
         state.x[i] = seed_word(from.seed, i, mrg_m1);
         state.y[i] = seed_word(from.seed, i + 3, mrg_m2);
     }
-    state = mrg_skip(state, powers.power + 134, from.stream);
-    state = mrg_skip(state, powers.power + 72, from.substream);
-    return mrg_skip(state, powers.power + 2, block);
+    state = mrg_skip(state, powers.power + mrg_stream_log2, from.stream);
+    state = mrg_skip(state, powers.power + mrg_substream_log2, from.substream);
+    return mrg_skip(state, powers.power + mrg_block_log2, block);
 }
 
 Start start_at(Generator generator, const Position& from, unsigned block_values) {
@@ -43,25 +65,25 @@ Start start_at(Generator generator, const Position& from, unsigned block_values)
     start.skip = static_cast<std::uint32_t>(from.offset % block_values);
     const std::uint64_t block = from.offset / block_values;
     if (generator == Generator::philox) {
-        require_below("substream", from.substream, 2, "Philox");
-        start.philox = {(from.substream << 62U) + block, from.stream, from.seed};
+        require_below("substream", from.substream, philox_substream_bits, "Philox");
+        start.philox = {(from.substream << philox_block_bits) + block, from.stream, from.seed};
     } else {
-        require_below("stream", from.stream, 50, "MRG31k3p");
-        require_below("substream", from.substream, 62, "MRG31k3p");
+        require_below("stream", from.stream, mrg_stream_bits, "MRG31k3p");
+        require_below("substream", from.substream, mrg_substream_bits, "MRG31k3p");
         start.mrg = mrg_state(from, block);
     }
     return start;
 }
 
 /// A GPU kernel, with how it cuts up the output.
-struct Tiled {
+struct TiledKernel {
     Kernel kernel{};
     std::uint64_t tile_blocks = 0;
     std::uint64_t resident = 0; ///< How many blocks of threads the GPU holds at once.
     std::uint64_t max_rounds = 0;
 
-    Tiled() = default;
-    Tiled(const Gpu& gpu, Kernel code, unsigned thread_blocks, unsigned rounds)
+    TiledKernel() = default;
+    TiledKernel(const Gpu& gpu, Kernel code, unsigned thread_blocks, unsigned rounds)
         : kernel(std::move(code)), tile_blocks(gpu_threads * thread_blocks),
           resident(gpu.multiprocessors * kernel.resident_blocks(gpu_threads)), max_rounds(rounds) {}
 
@@ -80,8 +102,8 @@ template <class T> struct Random<T>::Code {
     Generator generator{};
     compute::Threads threads{};
     Function<void(const compute::Threads&, const Start&, void*, std::size_t)> on_cpu{};
-    Tiled direct{};
-    Tiled staged{};
+    TiledKernel direct{};
+    TiledKernel staged{};
 };
 
 template <class T>
@@ -93,7 +115,7 @@ Random<T>::Random(const Session& session, const Place& place, Generator generato
     const bool mrg = generator == Generator::mrg31k3p;
     Spec spec = session.read_spec(place.on_gpu ? "rng-cuda" : "rng");
     spec.defines["RNG_MRG"] = mrg ? "1" : "0";
-    spec.defines["RNG_VALUE"] = std::is_integral_v<T> ? "uint32_t" : sizeof(T) == 4 ? "float" : "double";
+    spec.defines["RNG_VALUE"] = source_name_of<T>();
     spec.defines["RNG_NORMAL"] = distribution == Distribution::normal ? "1" : "0";
     const Module module = session.load(spec);
 
@@ -101,9 +123,10 @@ Random<T>::Random(const Session& session, const Place& place, Generator generato
     if (place.on_gpu) {
         const Gpu gpu = session.current_gpu();
         // Short-lived blocks write fastest, but each of MRG31k3p's first has to jump to its place.
-        code.staged = Tiled(gpu, module.kernel("staged"), staged_blocks, mrg ? 16 : 1);
+        const unsigned staged_rounds = mrg ? 16 : 1;
+        code.staged = TiledKernel(gpu, module.kernel("staged"), staged_blocks, staged_rounds);
         if (!mrg) {
-            code.direct = Tiled(gpu, module.kernel("direct"), 1, 4);
+            code.direct = TiledKernel(gpu, module.kernel("direct"), /*thread_blocks=*/1, /*rounds=*/4);
         }
     } else {
         code.threads = threads_of(place);
@@ -114,7 +137,7 @@ Random<T>::Random(const Session& session, const Place& place, Generator generato
 
 template <class T>
 void Random<T>::operator()(T* out, std::size_t count, const Position& from, void* cuda_stream) const {
-    constexpr unsigned block_values = 16 / sizeof(T);
+    constexpr unsigned block_values = bytes_per_block / sizeof(T);
     const Start start = start_at(code_->generator, from, block_values);
     if (count == 0) {
         return;
@@ -128,9 +151,10 @@ void Random<T>::operator()(T* out, std::size_t count, const Position& from, void
         code_->on_cpu(code_->threads, start, out, count);
         return;
     }
-    const bool direct = code_->direct.kernel && start.skip == 0 && is_aligned(out, 16);
+    const bool direct = code_->direct.kernel && start.skip == 0 && is_aligned(out, bytes_per_block);
     const std::uint64_t blocks = compute::divide_up<std::uint64_t>(start.skip + count, block_values);
-    (direct ? code_->direct : code_->staged).launch(start, out, count, blocks, cuda_stream);
+    const TiledKernel& kernel = direct ? code_->direct : code_->staged;
+    kernel.launch(start, out, count, blocks, cuda_stream);
 }
 
 template class Random<std::uint32_t>;
