@@ -112,6 +112,7 @@ session = files(
   'session/packing.cpp',
 )
 verify = files(
+  'verify/check_listener.cpp',
   'verify/check_runner.cpp',
   'verify/check_watch.cpp',
   'verify/device_list.cpp',

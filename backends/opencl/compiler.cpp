@@ -140,6 +140,7 @@ public:
             arch = settings.target.gpus.front().arch;
         }
         Step step{{{worker_program, "opencl", arch, job.work}, job.folder, without_driver_caches(job.work)}};
+        step.command.environment.insert(tool.facts.begin(), tool.facts.end());
         Strings& argv = step.command.argv;
         argv.push_back(as_operand(job.source));
         std::ranges::transform(job.further_sources, std::back_inserter(argv), as_operand);
@@ -191,9 +192,9 @@ private:
     Traits traits_{.name = "opencl",
                    .dialect = "opencl",
                    .languages = {Language::opencl},
-                   .variables = {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", pocl_options,
-                                 "POCL_WORK_GROUP_METHOD", "POCL_KERNELLIB_NAME", "POCL_LLVM_CPU_NAME",
-                                 "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"},
+                   .variables = {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", pocl_options, "POCL_WORK_GROUP_METHOD",
+                                 "POCL_KERNELLIB_NAME", "POCL_LLVM_CPU_NAME", "AMD_OCL_BUILD_OPTIONS",
+                                 "AMD_OCL_BUILD_OPTIONS_APPEND"},
                    .device_only = true,
                    .plain_work = true,
                    .joins_sources = true};

@@ -1,9 +1,12 @@
 #include "backends/opencl/devices.hpp"
 
+#include "platform/dynamic_library.hpp"
+#include "platform/host.hpp"
 #include "support/text.hpp"
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 namespace kbuild::opencl {
 namespace {
@@ -44,6 +47,50 @@ std::string pci_address(const Driver& driver, void* handle) {
     return text.data();
 }
 
+/// This variable lists drivers. Khronos's loader splits it in place, which leaves only the first in the environment.
+constexpr const char* driver_list_variable = "OCL_ICD_FILENAMES";
+
+/// The loader reads its variables in the first call. This undoes what it does to them, since they are the host's.
+std::vector<void*> list_platforms(const Driver& driver) {
+    char* variable = std::getenv(driver_list_variable);
+    const std::string before = variable == nullptr ? "" : variable;
+    unsigned count = 0;
+    std::vector<void*> platforms;
+    if (driver.get_platforms(0, nullptr, &count) == success && count > 0) {
+        platforms.resize(count);
+        driver.get_platforms(count, platforms.data(), nullptr);
+    }
+    if (variable != nullptr && before != variable) {
+        before.copy(variable, before.size());
+    }
+    return platforms;
+}
+
+/// Gives the file of a platform's driver, if a loader opened it. Such a platform starts with a table of functions.
+std::string driver_file_of(const Driver& driver, void* platform) try {
+    if (!contains(ask_text(driver.platform_info, platform, Info::platform_extensions), "cl_khr_icd")) {
+        return "";
+    }
+    constexpr std::size_t platform_info_slot = 1;
+    void* const* functions = *static_cast<void* const* const*>(platform);
+    return library_of(functions[platform_info_slot]);
+} catch (const Error&) {
+    return "";
+}
+
+/// The host may have called the loader before kbuild did, and so have lost most of the list. The worker gets it again.
+Environment environment_for(const Driver& driver, const std::vector<void*>& platforms) {
+    if (std::getenv(driver_list_variable) == nullptr) {
+        return {};
+    }
+    Strings files;
+    for (void* platform : platforms) {
+        append_new(files, {driver_file_of(driver, platform)});
+    }
+    std::erase(files, "");
+    return {{driver_list_variable, join(files, std::string(1, host::list_separator()))}};
+}
+
 } // namespace
 
 DeviceList::DeviceList() {
@@ -54,14 +101,13 @@ DeviceList::DeviceList() {
         devices_.help = error.help();
         return;
     }
-    unsigned count = 0;
-    std::vector<void*> platforms;
-    if (driver_->get_platforms(0, nullptr, &count) == success && count > 0) {
-        platforms.resize(count);
-        driver_->get_platforms(count, platforms.data(), nullptr);
-    }
+    const std::vector<void*> platforms = list_platforms(*driver_);
     for (void* platform : platforms) {
         add_platform(platform);
+    }
+    const Environment environment = environment_for(*driver_, platforms);
+    for (Device& device : devices_.list) {
+        device.environment = environment;
     }
     if (!devices_.list.empty()) {
         return;

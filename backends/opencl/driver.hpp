@@ -17,6 +17,7 @@ inline constexpr int success = 0;
 enum class Info : unsigned {
     platform_version = 0x0901,
     platform_name = 0x0902,
+    platform_extensions = 0x0904,
     device_type = 0x1000,
     device_max_item_sizes = 0x1005,
     device_buffer_alignment_bits = 0x1019,

@@ -26,6 +26,7 @@ struct BackendTraits {
     std::vector<LanguageTraits> languages{};
 
     /// The compiler to use when `compiler.NAME` is not set, or `worker_program` if the device's driver compiles.
+    /// That Tool's `version` is the driver's, and its `facts` are the device's `environment`.
     /// If it is empty, compilers come from a toolkit: `compiler.NAME_root`, or the first of `search.NAME_roots`.
     std::string program{};
     /// Files, or folders written with a final slash, any one of which shows that a folder is a toolkit with headers.

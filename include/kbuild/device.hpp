@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Device {
     std::string address{};        ///< Its PCI address, if known. Unlike `index`, it is the same in every process.
     std::size_t memory_bytes = 0;
     bool is_exclusive = false; ///< It serves one process at a time.
+    /// Variables that the processes which kbuild starts need, in order to see it.
+    std::map<std::string, std::string> environment{};
 
     /// The name that `verify --device` takes, such as "cpu" or "cuda:0".
     [[nodiscard]] std::string id() const {

@@ -63,26 +63,28 @@ bool is_nearly_full(const std::string& folder) {
            left.QuadPart < 65536;
 }
 
-bool is_open_to_all(const std::string& path) {
-    const std::string reason = distrust_of(path);
-    return reason.starts_with("every user") || reason.starts_with("S-1-1-0 ");
-}
+namespace {
 
-std::string distrust_of(const std::string& folder) {
+struct Distrust {
+    std::string reason{};
+    bool is_open_to_all = false;
+};
+
+Distrust examine_access(const std::string& folder) {
     PSID owner = nullptr;
     PACL rules = nullptr;
     PSECURITY_DESCRIPTOR descriptor = nullptr;
     const Handle file = open_path(folder, READ_CONTROL, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
     if (!file || GetSecurityInfo(file.get(), SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION,
                                  &owner, nullptr, &rules, nullptr, &descriptor) != ERROR_SUCCESS) {
-        return "";
+        return {};
     }
     const Local owned(descriptor, LocalFree);
     if (rules == nullptr) {
-        return "every user can write to it";
+        return {"every user can write to it", true};
     }
     if (!is_trusted(owner)) {
-        return "it belongs to " + text_of(owner);
+        return {"it belongs to " + text_of(owner)};
     }
     constexpr ACCESS_MASK writing =
         FILE_ADD_FILE | FILE_ADD_SUBDIRECTORY | WRITE_DAC | WRITE_OWNER | GENERIC_WRITE | GENERIC_ALL;
@@ -91,10 +93,16 @@ std::string distrust_of(const std::string& folder) {
         auto* rule = static_cast<ACCESS_ALLOWED_ACE*>(entry);
         if (rule->Header.AceType == ACCESS_ALLOWED_ACE_TYPE && (rule->Mask & writing) != 0 &&
             !is_trusted(&rule->SidStart)) {
-            return text_of(&rule->SidStart) + " can write to it";
+            return {text_of(&rule->SidStart) + " can write to it", IsWellKnownSid(&rule->SidStart, WinWorldSid) != 0};
         }
     }
-    return "";
+    return {};
 }
+
+} // namespace
+
+bool is_open_to_all(const std::string& path) { return examine_access(path).is_open_to_all; }
+
+std::string distrust_of(const std::string& folder) { return examine_access(folder).reason; }
 
 } // namespace kbuild

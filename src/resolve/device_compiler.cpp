@@ -47,6 +47,7 @@ private:
         Tool seed = seed_for(worker_program);
         if (!targets_.devices.empty()) {
             seed.version = targets_.devices.front().driver;
+            seed.facts = targets_.devices.front().environment;
         }
         consider(seed);
     }

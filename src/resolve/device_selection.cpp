@@ -1,5 +1,6 @@
 #include "resolve/device_selection.hpp"
 
+#include "support/archive.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -68,7 +69,7 @@ std::vector<Device> DeviceSelection::selected(const Backend& backend) const {
 std::string DeviceSelection::fingerprint(const std::string& backend) const {
     std::string text;
     for (const Device& device : selected(registry_.backend(backend))) {
-        text += device.arch + "\n" + device.driver + "\n";
+        text += to_bytes(device.arch, device.driver, device.environment);
     }
     return text;
 }

@@ -55,8 +55,6 @@ struct LibraryRequest {
     bool optional = false;
     Requirement requirement{};
 };
-/// This is the name by which src/cache/bundle and src/session know it.
-using Wanted = LibraryRequest;
 
 /// Resolves them side by side, and adds them in order. Returns their `exclusive_symbols`.
 std::map<std::string, std::string> use_libraries(const Resolver& resolver, const std::vector<LibraryRequest>& wanted,

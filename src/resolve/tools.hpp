@@ -43,9 +43,6 @@ struct ToolChoice {
 
 /// Gives the first executable of that name on PATH, passing over ccache and its like. It is empty if there is none.
 std::string find_program(const SettingsReader& settings, const std::string& name, Observer& observer);
-inline std::string find_program(const Resolver& resolver, const std::string& name, Observer& observer) {
-    return find_program(resolver.settings, name, observer);
-}
 /// Says why `find_program` gave nothing.
 Rejection missing_program(const std::string& name);
 /// Gives the compiler that a setting names, without ccache or its like before it.

@@ -11,7 +11,7 @@ namespace {
 constexpr Time host_libraries_time_limit = 60 * second;
 
 /// Gives the paths that the Library's `host_libraries` command prints, one on each line, or none if it fails.
-Strings host_libraries(const Resolver& resolver, const Wanted& library, const Tool& tool) {
+Strings host_libraries(const Resolver& resolver, const LibraryRequest& library, const Tool& tool) {
     // The answer changes no byte of the module, so it is not evidence.
     Observer unused(resolver.builder.world);
     const std::vector<Provider> providers = bundle_providers(resolver, library.name.name, {}, {&tool}, unused);
@@ -22,7 +22,7 @@ Strings host_libraries(const Resolver& resolver, const Wanted& library, const To
     if (argv.empty()) {
         return {};
     }
-    argv.front() = find_program(resolver, argv.front(), unused);
+    argv.front() = find_program(resolver.settings, argv.front(), unused);
     if (argv.front().empty()) {
         return {};
     }
@@ -49,7 +49,7 @@ std::string check_host_runtime(const Resolver& resolver, const Request& request,
     }
     const Tool& tool = plan.tools.at(plan.linker);
     std::string warnings;
-    for (const Wanted& library : libraries_of(request, nullptr)) {
+    for (const LibraryRequest& library : libraries_of(request, nullptr)) {
         for (const std::string& path : host_libraries(resolver, library, tool)) {
             const Strings missing = missing_versions(read_file(file), name_of(path), try_read(path).value_or(""));
             if (missing.empty()) {

@@ -6,10 +6,17 @@
 namespace kbuild {
 namespace {
 
-ActionId id_of_module(const Request& request, const RequestFields& fields, const BuildGoal& goal) {
+ActionId id_of_module(const Request& request, const RequestFields& fields, const BuildGoal& goal,
+                      const DeviceSelection& devices) {
     // Device code is built for this machine when it is loaded, and for the profile's targets when it is not.
     const bool is_for_present_devices = request.device_backend != nullptr && (goal.to_load || goal.device);
-    return Key("module").add(to_bytes(fields, is_for_present_devices)).id();
+    Key key("module");
+    key.add(to_bytes(fields, is_for_present_devices));
+    // Requests with one id wait for each other and share a failure, which builds for different devices must not.
+    if (is_for_present_devices && request.spec.kind == Kind::device) {
+        key.add(devices.chosen(*request.device_backend).arch);
+    }
+    return key.id();
 }
 
 /// An edited source is another request, with no records yet. So each module's last request is kept, to compare with.
@@ -28,8 +35,8 @@ bool needs_written_sources(const Request& request) {
 ModuleBuild::ModuleBuild(SessionState& state, const Request& request, const BuildGoal& goal, const Cancel& cancel,
                          const UnloadableFiles& unloadable)
     : request_(request), goal_(goal), scope_(state, request, goal, cancel),
-      fields_(fields_of(request, scope_.world.digest, state.jobs)), id_(id_of_module(request, fields_, goal)),
-      local_(scope_.cache, scope_.world, request, id_),
+      fields_(fields_of(request, scope_.world.digest, state.jobs)),
+      id_(id_of_module(request, fields_, goal, scope_.devices)), local_(scope_.cache, scope_.world, request, id_),
       bundles_(scope_.resolver, request, fields_, goal.to_load, unloadable),
       concurrent_build_(scope_.cache, scope_.world, request, id_),
       shared_(scope_.builder, scope_.settings, state.server, request, id_) {}

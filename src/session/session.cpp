@@ -146,7 +146,7 @@ LibraryFlags Session::flags(const Strings& libraries, const std::string& dialect
     const RequestScope scope(*state_, working_folder());
     Observer observer(scope.world);
     const Tool tool = host_tool(scope.resolver, Language::cxx, observer);
-    std::vector<Wanted> wanted;
+    std::vector<LibraryRequest> wanted;
     for (const std::string& text : libraries) {
         wanted.push_back({LibraryName::parse(text, {})});
     }

@@ -39,7 +39,8 @@ template <class Archive> void serialize(Archive& archive, KernelParameter& v) {
 }
 template <class Archive> void serialize(Archive& archive, KernelEntry& v) { archive(v.symbol, v.alias, v.parameters); }
 template <class Archive> void serialize(Archive& archive, Device& v) {
-    archive(v.backend, v.index, v.name, v.arch, v.driver, v.driver_release, v.address, v.memory_bytes, v.is_exclusive);
+    archive(v.backend, v.index, v.name, v.arch, v.driver, v.driver_release, v.address, v.memory_bytes, v.is_exclusive,
+            v.environment);
 }
 
 } // namespace kbuild

@@ -7,14 +7,14 @@ namespace kbuild {
 namespace {
 
 /// Resolves a Library as the module's own build does, so that the answer comes from the cache.
-ResolvedLibrary resolve_for(const Resolver& resolver, const Request& request, const Wanted& wanted) {
+ResolvedLibrary resolve_for(const Resolver& resolver, const Request& request, const LibraryRequest& wanted) {
     Observer unused(resolver.builder.world);
     const bool is_plain_c = !request.uses(Language::cxx) && request.device_backend == nullptr;
     const Tool tool = host_tool(resolver, is_plain_c ? Language::c : Language::cxx, unused);
     return resolve_library(resolver, wanted.name, wanted.requirement, {&tool}, unused);
 }
 
-bool is_built_with(SessionState& state, const Request& request, const Wanted& optional) {
+bool is_built_with(SessionState& state, const Request& request, const LibraryRequest& optional) {
     const RequestScope scope(state, request);
     try {
         return resolve_for(scope.resolver, request, optional).found;
@@ -46,7 +46,7 @@ DeviceUse device_use(SessionState& state, const Spec& spec) {
         return {backend};
     }
     // The optional Libraries come last.
-    for (const Wanted& wanted : libraries_of(request, nullptr)) {
+    for (const LibraryRequest& wanted : libraries_of(request, nullptr)) {
         if (is_gpu_library(wanted.name.name) && (!wanted.optional || is_built_with(state, request, wanted))) {
             return {.backend = &state.registry.gpu_backend(), .is_optional = wanted.optional};
         }
@@ -62,7 +62,7 @@ Strings embedded_hosts(SessionState& state, const Spec& spec) {
     const RequestScope scope(state, request);
     const Strings known = known_libraries(scope.resolver);
     Strings paths;
-    for (const Wanted& wanted : libraries_of(request, nullptr)) {
+    for (const LibraryRequest& wanted : libraries_of(request, nullptr)) {
         std::string name = wanted.name.name + "_embed";
         if (!has(known, name)) {
             continue;
@@ -74,7 +74,7 @@ Strings embedded_hosts(SessionState& state, const Spec& spec) {
         if (!library.version.empty()) {
             name += " == " + library.version;
         }
-        const Wanted twin{LibraryName::parse(name, wanted.where), wanted.where};
+        const LibraryRequest twin{LibraryName::parse(name, wanted.where), wanted.where};
         const ResolvedLibrary host = resolve_for(scope.resolver, request, twin);
         if (!host.found) {
             throw Error(library_not_found(twin.name, host, twin.where));

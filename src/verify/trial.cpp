@@ -5,10 +5,10 @@
 #include "resolve/tools.hpp"
 #include "session/pipeline.hpp"
 #include "session/request_scope.hpp"
+#include "verify/check_listener.hpp"
 #include "verify/check_watch.hpp"
 #include "verify/device_turn.hpp"
 #include "verify/needs.hpp"
-#include "verify/remote_builds.hpp"
 #include "verify/sanitizer_runtimes.hpp"
 
 #include "toolchains/formats/sanitizers.hpp"
@@ -17,133 +17,6 @@
 
 namespace kbuild {
 namespace {
-
-/// A compiler may take long, but not for ever.
-constexpr Time build_limit = 1200 * second;
-
-/// Gives the end of what the worker wrote to standard error, with room for the whole of a sanitizer's report.
-std::string last_words(const Output& output) {
-    constexpr std::size_t most_lines = 120;
-    const Strings lines = lines_of(output.err);
-    if (lines.size() == 1) {
-        return ": " + shorten(lines.front(), 1000);
-    }
-    std::string text;
-    for (const std::string& line : std::span(lines).last(std::min(lines.size(), most_lines))) {
-        text += "\n" + shorten(line, 1000);
-    }
-    return text;
-}
-
-/// Follows the worker's messages.
-class Listener {
-public:
-    Listener(const Session& session, std::string folder, Time case_limit, Verdict& verdict)
-        : session_(session), folder_(std::move(folder)), case_limit_(case_limit), verdict_(verdict) {}
-
-    void hear(std::string_view bytes) {
-        pending_.append(bytes);
-        while (const std::optional<Message> message = take_message(pending_)) {
-            handle(*message);
-            const bool building = message->type == Message::Type::building;
-            deadline = now() + (building ? std::max(build_limit, case_limit_) : case_limit_);
-        }
-    }
-
-    void conclude(const Output& output) {
-        const std::string where = current_.empty() ? "outside any case" : "in this case";
-        if (output.timed_out) {
-            fail("it did not finish " + where + " within " + std::to_string(case_limit_ / second) + " s");
-        } else if (output.signal != 0) {
-            fail("it died of " + host::signal_name(output.signal) + " " + where + last_words(output));
-        } else if (!finished_ || output.status != 0) {
-            fail("it ended with status " + std::to_string(output.status) + " " + where + last_words(output));
-        }
-        if (failures_ > 1) {
-            verdict_.reason += "\n" + std::to_string(failures_ - 1) + " more failed";
-        }
-        verdict_.status = Status::skipped;
-        if (failures_ > 0) {
-            verdict_.status = Status::failed;
-        } else if (compared_values_) {
-            verdict_.status = Status::passed;
-        }
-        verdict_.compiler = compilers_.empty() ? verdict_.compiler : join(compilers_, ", ");
-    }
-
-    [[nodiscard]] bool found_device_busy() const { return device_busy_; }
-
-    Time deadline = now() + build_limit;
-
-private:
-    void end_case(const Message& message) {
-        ++verdict_.cases;
-        verdict_.error = std::max(verdict_.error, message.error);
-        current_.clear();
-    }
-
-    void fail(const std::string& reason) {
-        if (failures_++ == 0) {
-            verdict_.reason = reason;
-            verdict_.failed_case = current_;
-        }
-    }
-
-    void handle(const Message& message) {
-        switch (message.type) {
-        case Message::Type::building:
-            state_of(session_).events.tell({.text = message.text, .is_compile = message.is_compile});
-            break;
-        case Message::Type::note:
-            state_of(session_).events.note(message.text);
-            break;
-        case Message::Type::loaded:
-            append_new(compilers_, message.text.empty() ? Strings{} : Strings{message.text});
-            break;
-        case Message::Type::began:
-            current_ = message.text;
-            break;
-        case Message::Type::failed:
-            fail(message.text);
-            end_case(message);
-            break;
-        case Message::Type::passed:
-            compared_values_ = true;
-            end_case(message);
-            break;
-        case Message::Type::passed_empty:
-            end_case(message);
-            break;
-        case Message::Type::device_busy:
-            device_busy_ = true;
-            break;
-        case Message::Type::timed:
-            verdict_.timings.push_back(message.timing);
-            verdict_.timings.back().name = current_;
-            break;
-        case Message::Type::remote_build:
-            serve_remote_build(session_, folder_, message);
-            break;
-        case Message::Type::built:
-            state_of(session_).events.obtained(spec_in(message));
-            break;
-        case Message::Type::finished:
-            finished_ = true;
-        }
-    }
-
-    const Session& session_;
-    std::string folder_;
-    Time case_limit_;
-    Verdict& verdict_;
-    std::string pending_;
-    std::string current_;
-    Strings compilers_;
-    std::size_t failures_ = 0;
-    bool compared_values_ = false;
-    bool device_busy_ = false;
-    bool finished_ = false;
-};
 
 /// Gives the C++ compiler, if it builds for another system.
 std::optional<Tool> cross_compiler(const Resolver& resolver, Observer& observer) {
@@ -296,11 +169,11 @@ void judge(const Session& session, const PreparedCheck& check, const VerifyOptio
             watch->attach(environment);
         }
     };
-    Listener listener(session, folder, static_cast<Time>(std::min(options.time_limit, 1e9) * second), verdict);
-    Command command{check.program};
+    CheckListener listener(session, folder, static_cast<Time>(std::min(options.time_limit, 1e9) * second), verdict);
+    Command command{.argv = check.program, .environment = job.device.environment};
     append(command.argv, {check_task, folder + "/job"});
     const Output output = scope.processes.run(command,
-                                              {.deadline = [&] { return listener.deadline; },
+                                              {.deadline = [&] { return listener.deadline(); },
                                                .on_output = [&](std::string_view bytes) { listener.hear(bytes); }},
                                               adjust);
     listener.conclude(output);

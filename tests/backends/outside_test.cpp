@@ -4,6 +4,8 @@
 
 #include <kbuild/bundle.hpp>
 
+#include <thread>
+
 namespace kbuild::test {
 namespace {
 
@@ -88,6 +90,63 @@ TEST_CASE("back ends: one from outside gets the cache, checked arguments, its se
     host.check = Source::text("check.cpp", "#include <kbuild/check.hpp>\nKBUILD_CHECK(t) { t.test(\"v\", [&] {"
                                            " t.expect_value(\"v\", t.function<int()>(\"value\")(), 4); }); }");
     CHECK(verify(session, host).front().status == Status::passed);
+}
+
+TEST_CASE("back ends: a build that fails for one device does not fail one that is under way for another") {
+    /// It fails slowly for any device but "loop".
+    class Picky final : public Compiler {
+    public:
+        [[nodiscard]] const Traits& traits() const override { return real_.traits(); }
+        [[nodiscard]] std::vector<Step> probe(const Tool& tool, const Target& target,
+                                              const std::string& work) const override {
+            return real_.probe(tool, target, work);
+        }
+        [[nodiscard]] Recognition recognise(Tool& tool, const std::vector<Output>& outputs) const override {
+            return real_.recognise(tool, outputs);
+        }
+        [[nodiscard]] LibraryFlags spell(const Usage& /*usage*/, const Target& /*target*/) const override { return {}; }
+        [[nodiscard]] Strings code_flags(const Tool& /*tool*/, const Settings& /*settings*/,
+                                         Language /*language*/) const override {
+            return {};
+        }
+        [[nodiscard]] Step compile(const Tool& tool, const Settings& settings, const CompileJob& job) const override {
+            if (settings.target.gpus.front().arch != "loop") {
+                return {.command = {{"/bin/sh", "-c", "sleep 0.2; exit 1"}, job.folder}};
+            }
+            return real_.compile(tool, settings, job);
+        }
+        [[nodiscard]] Step link(const Tool& tool, const Settings& settings, const LinkJob& job) const override {
+            return real_.link(tool, settings, job);
+        }
+        [[nodiscard]] Report read(const Tool& tool, const Step& step, const Output& output) const override {
+            return real_.read(tool, step, output);
+        }
+
+    private:
+        lanes::Compiler real_;
+    };
+
+    const Sandbox box;
+    Options options = with_lanes(box);
+    options.compilers = {std::make_shared<Picky>()};
+    const Session session(options);
+    const Spec spec{.kind = Kind::device, .sources = {Source::text("k.lane", mapping("x[i]"))}};
+    const Device good = session.device_of("lanes");
+    Device bad = good;
+    bad.arch = "other";
+    // The failing builds follow each other, so one of them starts while the good one would be waiting.
+    std::vector<std::future<std::string>> failures;
+    const auto load_for = [&](const Device& device) {
+        return error_of([&] { static_cast<void>(session.load_for(spec, device)); });
+    };
+    for (int count = 0; count < 4; ++count) {
+        failures.push_back(std::async(std::launch::async, load_for, bad));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    CHECK(load_for(good) == "no error");
+    for (std::future<std::string>& failure : failures) {
+        CHECK_HAS(failure.get(), "ended with status 1");
+    }
 }
 
 TEST_CASE("back ends: a language or a dialect that nothing registered is an error, and never C++") {

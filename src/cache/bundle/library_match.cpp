@@ -150,7 +150,7 @@ private:
 };
 
 /// An earlier release recorded only the files that it read outside the system's folders.
-std::string earlier_difference(const BundleEntry& entry, const Wanted& wanted, const LibraryCopy& copy,
+std::string earlier_difference(const BundleEntry& entry, const LibraryRequest& wanted, const LibraryCopy& copy,
                                Observer& observer) {
     Strings folders = copy.include_dirs;
     for (const std::string& path : copy.files) {
@@ -191,14 +191,14 @@ public:
         : resolver_(resolver), entry_(entry), entry_id_(entry_id), setup_(resolver.builder.world),
           stand_in_(resolver, entry, setup_) {}
 
-    void add(const Wanted& wanted, const PackedLibrary& library) {
+    void add(const LibraryRequest& wanted, const PackedLibrary& library) {
         add(wanted, [&](const std::vector<Provider>& providers, Observer& observer) {
             return Comparison(resolver_, entry_, library, observer).run(providers);
         });
     }
 
     /// For a bundle from an earlier release. The first copy stands for the one that a build would take.
-    void add_undescribed(const Wanted& wanted) {
+    void add_undescribed(const LibraryRequest& wanted) {
         if (!seen_.insert(wanted.name.name).second) {
             return;
         }
@@ -230,7 +230,7 @@ public:
 private:
     using Compare = std::function<LibraryMatch(const std::vector<Provider>&, Observer&)>;
 
-    void add(const Wanted& wanted, const Compare& compare) {
+    void add(const LibraryRequest& wanted, const Compare& compare) {
         if (!total.conflict.empty()) {
             return;
         }
@@ -244,7 +244,7 @@ private:
     }
 
     /// This does without `Cache::remember`, whose lock needs a folder to write to. A node may have none.
-    LibraryMatch remembered(const Wanted& wanted, const Compare& compare) {
+    LibraryMatch remembered(const LibraryRequest& wanted, const Compare& compare) {
         const std::vector<Provider> providers = stand_in_.providers(wanted, setup_);
         Key key("packed library");
         key.add(entry_id_).add(wanted.name.name).add(wanted.name.constraint());
@@ -282,16 +282,16 @@ private:
 
 LibraryMatch match_libraries(const Resolver& resolver, const Request& request, const BundleEntry& entry,
                              const std::string& entry_id) {
-    const std::vector<Wanted> named = libraries_of(request, nullptr);
+    const std::vector<LibraryRequest> named = libraries_of(request, nullptr);
     if (named.empty()) {
         return {};
     }
     Matcher matcher(resolver, entry, entry_id);
     if (!entry.describes_libraries()) {
-        std::ranges::for_each(named, [&](const Wanted& wanted) { matcher.add_undescribed(wanted); });
+        std::ranges::for_each(named, [&](const LibraryRequest& wanted) { matcher.add_undescribed(wanted); });
     }
     for (const PackedLibrary& library : entry.libraries) {
-        Wanted wanted{LibraryName::parse(library.name, {})};
+        LibraryRequest wanted{LibraryName::parse(library.name, {})};
         if (const auto required = request.spec.require.find(wanted.name.name); required != request.spec.require.end()) {
             wanted.requirement = required->second;
         }

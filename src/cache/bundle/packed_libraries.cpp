@@ -15,7 +15,7 @@ public:
           stand_in_(resolver, entry, observer_), user_(library_user_of(request, plan)) {}
 
     /// Adds a Library and all that it needs. One that only a rejected copy needs matters only while it is missing.
-    void add(const Wanted& wanted, bool is_linked) {
+    void add(const LibraryRequest& wanted, bool is_linked) {
         const std::string name = std::string(trim(wanted.name.name + " " + wanted.name.constraint()));
         if (!seen_.emplace(name, is_linked).second) {
             return;
@@ -91,7 +91,8 @@ StandIn::StandIn(const Resolver& resolver, const BundleEntry& entry, Observer& o
     append(tool.lib_dirs, entry.compiler_lib_dirs);
 }
 
-std::vector<Provider> StandIn::providers(const Wanted& wanted, Observer& observer, const LibraryUser& builder) const {
+std::vector<Provider> StandIn::providers(const LibraryRequest& wanted, Observer& observer,
+                                         const LibraryUser& builder) const {
     LibraryUser user{.toolkit = builder.toolkit, .toolkit_backend = builder.toolkit_backend};
     if (tool_) {
         user.tool = &*tool_;
@@ -142,7 +143,7 @@ std::string identity_of(const PackedCopy& copy) {
 void record_libraries(const Resolver& resolver, const Request& request, const Plan& plan, const Evidence& steps,
                       BundleEntry& entry) {
     LibraryRecorder recorder(resolver, request, plan, steps, entry);
-    for (const Wanted& wanted : libraries_of(request, nullptr)) {
+    for (const LibraryRequest& wanted : libraries_of(request, nullptr)) {
         recorder.add(wanted, true);
     }
 }

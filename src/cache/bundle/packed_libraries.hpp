@@ -3,7 +3,7 @@
 
 #include "cache/bundle/format.hpp"
 #include "model/request.hpp"
-#include "resolve/survey.hpp"
+#include "resolve/library_copies.hpp"
 
 namespace kbuild {
 
@@ -13,7 +13,7 @@ public:
     StandIn(const Resolver& resolver, const BundleEntry& entry, Observer& observer);
 
     /// Gives the providers that packing would try. They point into this object. An empty `toolkit` is the default one.
-    [[nodiscard]] std::vector<Provider> providers(const Wanted& wanted, Observer& observer,
+    [[nodiscard]] std::vector<Provider> providers(const LibraryRequest& wanted, Observer& observer,
                                                   const LibraryUser& builder = {}) const;
 
 private:

@@ -1,5 +1,6 @@
 // Compiling OpenCL modules: what reaches the driver, what the cache notices, and what errors say.
 #include "backends/opencl/opencl_box.hpp"
+#include "platform/dynamic_library.hpp"
 
 #include "backends/opencl/build_log.hpp"
 #include "toolchains/formats/output.hpp"
@@ -290,6 +291,37 @@ TEST_CASE("opencl: without a loader or a platform, kbuild runs and says what is 
     box.environment.erase("OCL_ICD_FILENAMES");
     box.environment["OCL_ICD_VENDORS"] = parent_of(box.write("vendors/gone.icd", "libgone.so\n"));
     check_absence("finds no platform");
+}
+
+TEST_CASE("opencl: the worker finds the devices, though the loader cuts its list of drivers short") {
+    NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
+    UserBox box;
+    // This stands in front of the real loader. Like Khronos's, it leaves only the first driver in the variable.
+    box.write("loader.c", R"(
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdlib.h>
+        #include <string.h>
+        int clGetPlatformIDs(unsigned room, void* platforms, unsigned* count) {
+            static int sees_drivers = -1;
+            char* list = getenv("OCL_ICD_FILENAMES");
+            int status = ((int (*)(unsigned, void*, unsigned*))dlsym(RTLD_NEXT, __func__))(room, platforms, count);
+            if (sees_drivers < 0) sees_drivers = strcmp(list, "first.so") != 0;
+            if (strchr(list, ':')) *strchr(list, ':') = 0;
+            return sees_drivers ? status : -1001;
+        }
+        __attribute__((constructor)) static void host_calls_first(void) {
+            unsigned count = 0;
+            if (getenv("HOST_CALLS_FIRST")) clGetPlatformIDs(0, 0, &count);
+        })");
+    const std::string real = library_of(reinterpret_cast<void*>(opencl_list().driver().get_platforms));
+    box.shell("mkdir loader; sed s/libOpenCL.so.1/libOpenCX.so.1/g " + real + " > loader/libOpenCX.so.1;" +
+              "cc -shared -fPIC loader.c -o loader/libOpenCL.so.1 -Wl,--no-as-needed loader/libOpenCX.so.1 -ldl");
+    box.environment["LD_LIBRARY_PATH"] = box.path("loader") + ":" + box.environment["LD_LIBRARY_PATH"];
+    box.environment["OCL_ICD_FILENAMES"] = "first.so:second.so:" + box.environment["OCL_ICD_FILENAMES"];
+    box.environment["HOST_CALLS_FIRST"] = "1";
+    const Output output = box.kbuild({"verify", source_path("examples/logistic"), "--case", "no predictors"});
+    CHECK_MESSAGE(output.succeeded(), output.out, output.err);
 }
 
 } // namespace
