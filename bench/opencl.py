@@ -60,7 +60,7 @@ def run_peer(cache: str, module: Path, device_name: str) -> None:
 def measure(b: Bench, module: Path, device: str, rounds: int) -> dict[str, list[float]]:
     """Gives the medians of each contender's times. They take turns, and two rounds come first to fill the caches."""
     peer = [sys.executable, Path(__file__).resolve(), "--device", device, "--module", module, "--peer"]
-    commands = {
+    commands: dict[str, list[str | Path]] = {
         "kbuild": [b.tools / "opencl_load", module, device],
         "PyOpenCL": [*peer, "default"],
         "PyOpenCL, own cache": [*peer, "own"],

@@ -66,6 +66,25 @@ std::string without_leading_dot(std::string line) {
 
 } // namespace
 
+std::string with_wrapper_places(std::string_view log, std::string_view wrapper, const Location& end) {
+    constexpr std::string_view driver_name = "<kernel>:";
+    const auto wrapper_lines = std::ranges::count(wrapper, '\n');
+    std::string placed;
+    for (std::string line : lines_of(log)) {
+        const std::size_t place_end = line.find(": ");
+        if (line.starts_with(driver_name) && place_end != std::string::npos) {
+            const auto number = static_cast<std::ptrdiff_t>(leading_number(line.substr(driver_name.size())));
+            std::string place = std::string(wrapper_name) + ":1:1";
+            if (number >= wrapper_lines - 1) {
+                place = end.str() + ":1";
+            }
+            line.replace(0, place_end, place);
+        }
+        placed += line + "\n";
+    }
+    return placed;
+}
+
 std::string tidy_build_log(std::string_view log) {
     std::string tidy;
     std::set<std::string> warnings;

@@ -91,8 +91,8 @@ private:
 
 class QueueKernel final : public LoadedKernel {
 public:
-    QueueKernel(const Code& code, std::string name)
-        : code_(code), driver_(code.devices().driver()), name_(std::move(name)) {}
+    QueueKernel(const Code& code, const KernelEntry& entry)
+        : code_(code), driver_(code.devices().driver()), name_(entry.symbol), parameters_(entry.parameters) {}
 
     void launch(const Launch& shape, std::span<const Argument> arguments) const override {
         if (shape.shared_bytes != 0) {
@@ -183,10 +183,32 @@ private:
                 value = nullptr;
                 demand_local_room(instance, local_bytes, memory.bytes);
                 local_bytes += memory.bytes;
+            } else if (argument.type == Argument::Type::buffer || argument.type == Argument::Type::sampler) {
+                demand_right_object(index, *static_cast<void* const*>(value));
             }
             if (const int status = driver_.set_argument(instance.kernel.get(), index, size, value); status != success) {
                 demand(status, "setting argument " + std::to_string(index + 1) + " of " + title());
             }
+        }
+    }
+
+    /// Buffers and images share one type of handle, and a driver may crash on the wrong kind or on a missing one.
+    void demand_right_object(unsigned index, void* handle) const {
+        constexpr unsigned buffer_object = 0x10F0;
+        const Argument::Type wanted = parameters_.at(index).type;
+        const bool wants_buffer = wanted == Argument::Type::buffer;
+        std::string fault;
+        if (handle == nullptr) {
+            fault = wants_buffer ? "" : "is null, which only a buffer may be";
+        } else if (wanted != Argument::Type::sampler) {
+            const bool is_buffer = ask<unsigned>(driver_.memory_info, handle, Info::memory_type) == buffer_object;
+            if (is_buffer != wants_buffer) {
+                fault = is_buffer ? "is a buffer, and must be an image or a pipe" : "must be a buffer, and is not";
+            }
+        }
+        if (!fault.empty()) {
+            throw Error(Fault::usage, "argument " + std::to_string(index + 1) + " of " + title() + " " + fault,
+                        "pass the kind of object that the kernel declares");
         }
     }
 
@@ -227,12 +249,13 @@ private:
     const Code& code_;
     const Driver& driver_;
     std::string name_;
+    std::vector<KernelParameter> parameters_;
     mutable std::mutex mutex_;
     mutable std::map<QueueOwner, Instance> instances_;
 };
 
 std::unique_ptr<const LoadedKernel> Code::kernel(const KernelEntry& entry, const std::string& /*name*/) const {
-    return std::make_unique<QueueKernel>(*this, entry.symbol);
+    return std::make_unique<QueueKernel>(*this, entry);
 }
 
 } // namespace

@@ -8,10 +8,24 @@
 namespace kbuild::opencl {
 namespace {
 
+/// Splits the raw flags at blanks, as a driver would. A macro or an include folder may hold blanks.
+Strings raw_words(const Usage& usage) {
+    Strings words;
+    for (const std::string& flag : raw_flags(usage.flags, "opencl")) {
+        const bool is_value = !words.empty() && (words.back() == "-D" || words.back() == "-I");
+        if (is_value || flag.starts_with("-D") || flag.starts_with("-I")) {
+            words.push_back(flag);
+        } else {
+            append(words, split(flag, " \t\n"));
+        }
+    }
+    return words;
+}
+
 /// Gives the raw flags, with each macro and each include folder as one word.
 Strings joined_raw_flags(const Usage& usage) {
     Strings flags;
-    for (const std::string& word : raw_flags(usage.flags, "opencl")) {
+    for (const std::string& word : raw_words(usage)) {
         if (!flags.empty() && (flags.back() == "-D" || flags.back() == "-I")) {
             flags.back() += word;
         } else {

@@ -42,6 +42,7 @@ Driver::Driver() {
     find(platform_info, "clGetPlatformInfo");
     find(device_info, "clGetDeviceInfo");
     find(queue_info, "clGetCommandQueueInfo");
+    find(memory_info, "clGetMemObjectInfo");
     find(program_info, "clGetProgramInfo");
     find(build_info, "clGetProgramBuildInfo");
     find(kernel_info, "clGetKernelInfo");

@@ -31,6 +31,7 @@ enum class Info : unsigned {
     device_pci_address = 0x410F,
     queue_context = 0x1090,
     queue_device = 0x1091,
+    memory_type = 0x1100,
     program_binary_sizes = 0x1165,
     program_binaries = 0x1166,
     program_kernel_names = 0x1168,
@@ -66,6 +67,7 @@ struct Driver {
     int (*platform_info)(void*, Info, Size, void*, Size*) = nullptr;
     int (*device_info)(void*, Info, Size, void*, Size*) = nullptr;
     int (*queue_info)(void*, Info, Size, void*, Size*) = nullptr;
+    int (*memory_info)(void*, Info, Size, void*, Size*) = nullptr;
     int (*program_info)(void*, Info, Size, void*, Size*) = nullptr;
     int (*build_info)(void*, void*, Info, Size, void*, Size*) = nullptr;
     int (*kernel_info)(void*, Info, Size, void*, Size*) = nullptr;

@@ -43,25 +43,28 @@ constexpr std::array<Scalar, 12> scalars{{
     {"double", {Type::real, 8}, "defined(cl_khr_fp64)"},
 }};
 
-/// The host passes a sampler, and anything else that has no size on the device, as a handle.
+/// The host passes whatever has no size on the device as a handle.
 constexpr TypeFacts handle_facts{Type::other, sizeof(void*)};
 
 /// A parameter as the driver describes it.
 struct Declaration {
-    Type passing = Type::other; ///< It is `buffer`, `local_memory`, or `other` for a value.
+    Type passing = Type::other; ///< It is `other` for a value.
     std::string type_name{};    ///< That of the value, or of what a buffer holds. It is empty if it does not matter.
 };
 
 Declaration declaration_of(const Driver& driver, void* kernel, unsigned index) {
     if (ask<unsigned>(driver.parameter_info, kernel, index, Info::parameter_access) != no_access_qualifier) {
-        return {.passing = Type::buffer}; // It is an image or a pipe.
+        return {.passing = Type::image};
     }
     const auto space = ask<unsigned>(driver.parameter_info, kernel, index, Info::parameter_address_space);
     if (space == local_space) {
         return {.passing = Type::local_memory};
     }
     std::string name = ask_text(driver.parameter_info, kernel, index, Info::parameter_type_name);
-    if (space == private_space || name == "sampler_t") {
+    if (name == "sampler_t") {
+        return {.passing = Type::sampler};
+    }
+    if (space == private_space) {
         return {.type_name = name};
     }
     if (!name.ends_with('*')) {
@@ -76,7 +79,7 @@ Declaration declaration_of(const Driver& driver, void* kernel, unsigned index) {
 }
 
 std::optional<TypeFacts> built_in_facts(const std::string& name) {
-    if (name.empty() || name == "sampler_t" || name == "queue_t") {
+    if (name.empty() || name == "queue_t") {
         return handle_facts;
     }
     for (const Scalar& scalar : scalars) {
@@ -146,6 +149,11 @@ private:
         std::string text = "\n#ifdef cl_khr_fp64\n#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n#endif\n"
                            "#ifdef __cplusplus\n#define KBUILD_IS __is_same\n"
                            "#else\n#define KBUILD_IS __builtin_types_compatible_p\n#endif\n";
+        // A driver gives names as the preprocessor left them, so a later macro must not change them.
+        for (const std::string& word : split(join(names, " "), " ")) {
+            text += "#undef " + word + "\n";
+        }
+        text += "#undef float\n#undef double\n#undef int\n#undef long\n";
         for (std::size_t index = 0; index < names.size(); ++index) {
             const std::string& name = names[index];
             text += question("scalar", index, scalar_number(name));
@@ -192,11 +200,11 @@ KernelParameter parameter_for(const Declaration& declaration, TypeFacts facts) {
     if (declaration.passing == Type::local_memory) {
         return {.size = sizeof(LocalMemory), .type = Type::local_memory};
     }
-    if (declaration.passing != Type::buffer) {
+    if (declaration.passing == Type::other) {
         return {.size = facts.size, .type = facts.type};
     }
     if (facts.type == Type::other) {
-        return {.size = sizeof(void*), .type = Type::buffer};
+        return {.size = sizeof(void*), .type = declaration.passing};
     }
     return {.size = sizeof(void*), .type = Type::buffer, .pointee = facts.type, .pointee_size = facts.size};
 }

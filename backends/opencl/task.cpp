@@ -7,6 +7,7 @@
 #include "backends/opencl/image.hpp"
 #include "backends/opencl/opencl.hpp"
 #include "backends/opencl/parameters.hpp"
+#include "platform/driver_start.hpp"
 #include "platform/files.hpp"
 
 #include <cstdio>
@@ -66,12 +67,19 @@ std::string inclusion_of(const std::string& source) {
 }
 
 /// Makes the next line count as that line of `file`.
-std::string line_directive(std::size_t line, const std::string& file) {
+std::string line_directive(unsigned line, const std::string& file) {
     const std::string escaped = replace_all(replace_all(file, "\\", "\\\\"), "\"", "\\\"");
     return "#line " + std::to_string(line) + " \"" + escaped + "\"\n";
 }
 
-std::string wrapper_text(const ProgramRequest& request) {
+/// Gives the last line of the last source. An error at the end of the input, such as a missing brace, points there.
+Location end_of_sources(const ProgramRequest& request) {
+    const std::string last = read_file(request.sources.back());
+    const auto breaks = std::ranges::count(last.substr(0, last.size() - 1), '\n');
+    return {.file = request.sources.back(), .line = static_cast<unsigned>(breaks) + 1};
+}
+
+std::string wrapper_text(const ProgramRequest& request, const Location& end) {
     std::string text = line_directive(1, wrapper_name);
     for (const std::string& macro : request.macros) {
         text += definition_of(macro);
@@ -79,10 +87,7 @@ std::string wrapper_text(const ProgramRequest& request) {
     for (const std::string& source : request.sources) {
         text += inclusion_of(source);
     }
-    // An error at the end of the input, such as a missing brace, then points at the end of the last source.
-    const std::string last = read_file(request.sources.back());
-    const auto lines = static_cast<std::size_t>(std::ranges::count(last.substr(0, last.size() - 1), '\n')) + 1;
-    return text + line_directive(lines, request.sources.back()) + "\n";
+    return text + line_directive(end.line, end.file) + "\n";
 }
 
 /// Only OpenCL 2.0 made -g an option of every driver. NVIDIA's has another for line numbers.
@@ -139,14 +144,16 @@ bool reads_only_its_sources(const ProgramRequest& request) {
 }
 
 int compile_program(const ProgramRequest& request) {
-    const DeviceList list;
-    const SourceBuilder builder(list.driver(), list.handle_of(list.device_with(request.arch)));
+    const DeviceList list = start_driver([] { return DeviceList(); });
+    const SourceBuilder builder =
+        start_driver([&] { return SourceBuilder(list.driver(), list.handle_of(list.device_with(request.arch))); });
     const std::string code_options = join(with_debug_option_of(builder, request.options), " ");
     const std::string options = "-cl-kernel-arg-info -I " + join(request.include_dirs, " -I ") + " " + code_options;
-    const std::string text = wrapper_text(request);
+    const Location end = end_of_sources(request);
+    const std::string text = wrapper_text(request, end);
 
     const SourceBuild built = builder.build(text, options);
-    std::fprintf(stderr, "%s\n", built.log.c_str());
+    std::fprintf(stderr, "%s\n", with_wrapper_places(built.log, text, end).c_str());
     if (built.status != success && !trim(built.log).empty()) {
         return 1;
     }

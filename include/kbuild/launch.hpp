@@ -4,7 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
-struct _cl_mem; // NOLINT(bugprone-reserved-identifier): OpenCL's cl_mem points to one.
+struct _cl_mem;     // NOLINT(bugprone-reserved-identifier): OpenCL's cl_mem points to one.
+struct _cl_sampler; // NOLINT(bugprone-reserved-identifier): as does cl_sampler.
 
 namespace kbuild {
 
@@ -40,6 +41,8 @@ struct Argument {
         pointer,
         buffer,       ///< A handle of device memory, such as a cl_mem.
         local_memory, ///< A LocalMemory.
+        image,        ///< A parameter that takes the handle of an image or a pipe. Its argument is a `buffer`.
+        sampler,      ///< A cl_sampler.
     };
 
     const void* value = nullptr;
@@ -62,6 +65,9 @@ private:
     template <class T> static constexpr Type type_of() {
         if (std::is_same_v<T, _cl_mem*>) {
             return Type::buffer;
+        }
+        if (std::is_same_v<T, _cl_sampler*>) {
+            return Type::sampler;
         }
         if (std::is_same_v<T, LocalMemory>) {
             return Type::local_memory;

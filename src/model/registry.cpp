@@ -1,5 +1,7 @@
 #include "model/registry.hpp"
 
+#include "platform/dynamic_library.hpp"
+#include "platform/files.hpp"
 #include "support/serial.hpp"
 #include "support/text.hpp"
 
@@ -22,6 +24,17 @@ bool is_device_number(std::string_view text) {
 
 [[noreturn]] void refuse_backend(const BackendTraits& traits, const std::string& why, const std::string& help) {
     throw Error(Fault::usage, "the back end " + in_quotes(traits.name) + " cannot be added: " + why, help);
+}
+
+/// Identifies the program or library that implements a Compiler or a Backend. The first virtual function of either is
+/// its destructor, which every class has of its own. `typeid` would fail for a class that was built without RTTI.
+std::string digest_of_class(const void* object, const Registry::DigestFile& digest) {
+    const void* const* functions = *static_cast<const void* const* const*>(object);
+    const std::string file = loaded_file_of(functions[0]);
+    if (file.empty()) {
+        return random_name();
+    }
+    return digest(file);
 }
 
 } // namespace
@@ -91,7 +104,21 @@ std::vector<const Compiler*> Registry::compilers() const {
     return all;
 }
 
-std::string Registry::fingerprint() const {
+bool Registry::is_added(const Compiler& compiler) const {
+    return std::ranges::any_of(options_.compilers, [&](const auto& added) { return added.get() == &compiler; });
+}
+
+std::string Registry::fingerprint(const DigestFile& digest) const {
+    std::call_once(added_code_once_, [&] {
+        Strings digests;
+        for (const auto& compiler : options_.compilers) {
+            digests.push_back(digest_of_class(compiler.get(), digest));
+        }
+        for (const auto& backend : options_.backends) {
+            digests.push_back(digest_of_class(backend.get(), digest));
+        }
+        added_code_ = std::move(digests);
+    });
     Strings names;
     for (const auto& compiler : options_.compilers) {
         names.push_back(compiler->traits().name);
@@ -100,7 +127,7 @@ std::string Registry::fingerprint() const {
         names.push_back(backend->traits().name);
         names.push_back(backend->traits().program);
     }
-    return to_bytes(names, options_.libraries);
+    return to_bytes(names, added_code_, options_.libraries);
 }
 
 std::vector<const Backend*> Registry::device_backends() const {

@@ -3,6 +3,9 @@
 
 #include <kbuild/backend.hpp>
 
+#include <functional>
+#include <mutex>
+
 namespace kbuild {
 
 /// One device of a back end, or all of them.
@@ -32,8 +35,12 @@ public:
     [[nodiscard]] const Strings& dialects() const { return vocabulary_.dialects; }
     /// The TOML text of the Libraries that the embedding program declared, by name.
     [[nodiscard]] const std::map<std::string, std::string>& libraries() const { return options_.libraries; }
-    /// Changes whenever what the embedding program added does.
-    [[nodiscard]] std::string fingerprint() const;
+    /// Gives the digest of a file's content.
+    using DigestFile = std::function<std::string(const std::string& path)>;
+    /// Changes whenever what the embedding program added does, the code of its Compilers and back ends included.
+    [[nodiscard]] std::string fingerprint(const DigestFile& digest) const;
+    /// Says whether the embedding program added this Compiler.
+    [[nodiscard]] bool is_added(const Compiler& compiler) const;
 
     /// The host's back end comes first.
     [[nodiscard]] const std::vector<std::shared_ptr<const Backend>>& backends() const { return backends_; }
@@ -67,6 +74,9 @@ private:
     std::vector<std::shared_ptr<const Backend>> backends_;
     std::vector<LanguageRow> languages_;
     Vocabulary vocabulary_;
+    /// These are found once, since the files may be replaced while their code still runs.
+    mutable Strings added_code_;
+    mutable std::once_flag added_code_once_;
 };
 
 inline bool is_host(const Backend& backend) { return backend.traits().name == host_backend; }

@@ -39,6 +39,8 @@ private:
 void* global_symbol(const std::string& name);
 /// The library that holds `address`.
 std::string library_of(const void* address);
+/// Gives a path that reads the very program or library which holds `address`, or "" if that file has been replaced.
+std::string loaded_file_of(const void* address);
 /// The name of a C++ symbol as its source has it. Other names come back unchanged.
 std::string demangle(const std::string& symbol);
 

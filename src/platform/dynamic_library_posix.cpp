@@ -1,10 +1,15 @@
 #include "platform/dynamic_library.hpp"
 
+#include "platform/files.hpp"
 #include "platform/fork_gate.hpp"
+#include "platform/loaded_image.hpp"
 
 #include <cfenv>
 
 #include <dlfcn.h>
+#ifdef __linux__
+#include <sys/auxv.h>
+#endif
 
 namespace kbuild {
 
@@ -47,6 +52,24 @@ std::string library_of(const void* address) {
         return "";
     }
     return info.dli_fname;
+}
+
+std::string loaded_file_of(const void* address) {
+#ifdef __linux__
+    Dl_info program{};
+    Dl_info holder{};
+    const auto* entry_point = reinterpret_cast<void*>(getauxval(AT_ENTRY)); // NOLINT(performance-no-int-to-ptr)
+    const bool are_known = dladdr(entry_point, &program) != 0 && dladdr(address, &holder) != 0;
+    // A program that was run through the loader has no interpreter's address, and /proc/self/exe is the loader.
+    if (are_known && program.dli_fbase == holder.dli_fbase && getauxval(AT_BASE) != 0) {
+        return "/proc/self/exe";
+    }
+#endif
+    std::string file = library_of(address);
+    if (!stamp_of(file).is_file() || holds_replaced_image(file)) {
+        return "";
+    }
+    return file;
 }
 
 } // namespace kbuild

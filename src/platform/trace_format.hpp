@@ -9,6 +9,9 @@ namespace kbuild {
 /// Holds the log's token, followed by the path at which the log can be opened.
 inline constexpr const char* trace_variable = "KBUILD_TRACE";
 
+/// The tracer's `void(bool has_started)` function, which `start_driver` calls.
+inline constexpr const char* driver_start_function = "kbuild_trace_driver_start";
+
 /// A path is relative only if it starts at the folder in which the step was started.
 enum class TraceEvent : std::uint8_t {
     unfinished, ///< The process died while it wrote this entry.

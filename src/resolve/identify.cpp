@@ -57,6 +57,9 @@ void digest_parts(const Resolver& resolver, Tool& tool, const std::vector<Part>&
         key.add(observer.file(tool.program).digest);
         start = read_start(tool.program, 4096);
     }
+    if (resolver.registry.is_added(*tool.compiler)) {
+        key.add(resolver.builder.world.value({Fact::Topic::registry}));
+    }
     tool.wrapper = start.starts_with("#!");
     for (const Part& part : parts) {
         if (part.role == Part::Role::listing) {

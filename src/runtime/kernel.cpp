@@ -48,18 +48,27 @@ const KernelEntry& find_kernel(const std::vector<KernelEntry>& entries, const st
     return *match;
 }
 
+std::string help_for(const Argument& given, const Argument& expected) {
+    switch (expected.type) {
+    case Argument::Type::local_memory:
+        return "pass kbuild::LocalMemory{bytes}";
+    case Argument::Type::buffer:
+    case Argument::Type::image:
+    case Argument::Type::sampler:
+        return given.type == expected.type ? "pass a buffer of that type" : "pass its handle, in the handle's own type";
+    case Argument::Type::other:
+        return "pass a value with the parameter's size and layout";
+    default:
+        return "cast it";
+    }
+}
+
 [[noreturn]] void refuse_argument(const Kernel::State& kernel, std::size_t index, const Argument& given) {
     const Argument& expected = kernel.parameters[index];
-    std::string help = "cast it";
-    if (expected.type == Argument::Type::local_memory) {
-        help = "pass kbuild::LocalMemory{bytes}";
-    } else if (expected.type == Argument::Type::buffer) {
-        help = given.type == expected.type ? "pass a buffer of that type" : "pass the buffer's handle, in its own type";
-    }
     throw Error({.fault = Fault::usage,
                  .message = "argument " + std::to_string(index + 1) + " of kernel " + in_quotes(kernel.name) +
                             " has the wrong type",
-                 .help = help,
+                 .help = help_for(given, expected),
                  .notes = {"expected: " + describe(expected), "given:    " + describe(given)}});
 }
 

@@ -100,7 +100,8 @@ bool is_null_pointer(const Argument& argument) {
 
 /// A handle is no address, so nothing else may stand for one.
 bool is_handle(const Argument& argument) {
-    return argument.type == ArgumentType::buffer || argument.type == ArgumentType::local_memory;
+    return argument.type == ArgumentType::buffer || argument.type == ArgumentType::local_memory ||
+           argument.type == ArgumentType::sampler;
 }
 
 /// A pointer to bytes may point to anything.
@@ -141,6 +142,9 @@ std::vector<Argument> expected_arguments(const KernelEntry& entry) {
 }
 
 bool fits(const Argument& given, const Argument& expected) {
+    if (expected.type == ArgumentType::image) {
+        return given.type == ArgumentType::buffer;
+    }
     if (is_handle(given) || is_handle(expected)) {
         const bool is_null_buffer = expected.type == ArgumentType::buffer && is_null_pointer(given);
         return (given.type == expected.type || is_null_buffer) && pointees_agree(given, expected);
@@ -161,6 +165,10 @@ std::string describe(const Argument& argument) {
         return knows_pointee ? "pointer to " + pointee : "pointer";
     case ArgumentType::buffer:
         return knows_pointee ? "buffer of " + pointee : "buffer";
+    case ArgumentType::image:
+        return "image or pipe";
+    case ArgumentType::sampler:
+        return "sampler";
     case ArgumentType::local_memory:
         return "kbuild::LocalMemory";
     default:

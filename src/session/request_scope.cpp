@@ -74,7 +74,8 @@ std::string answer(const Fact& fact, const SessionState& state, const RequestSco
     case Fact::Topic::observing:
         return state.profile.user().text_at("cache.observe", "true");
     case Fact::Topic::registry:
-        return state.registry.fingerprint();
+        return state.registry.fingerprint(
+            [&](const std::string& path) { return scope.world.digest(path, stamp_of(path)).hex(); });
     }
     return "";
 }

@@ -57,6 +57,20 @@ TEST_CASE("back ends: the example is checked on its own device, and planted faul
     CHECK_HAS(run(), "the kernel wrote past the end");
 }
 
+TEST_CASE("back ends: what an added one built is built again when its program changes") {
+    const UserBox box;
+    box.shell("cp -r " + to_shell(Strings{source_path("examples/backend")}) + "/. .");
+    box.shell("cp " + to_shell(Strings{example_program("backend")}) + " program");
+    const auto run = [&] {
+        return box.shell("LD_LIBRARY_PATH=" + to_shell(Strings{parent_of(KBUILD_COMMAND)}) + " ./program");
+    };
+    CHECK_HAS(run(), "built");
+    box.shell("cp program copy; mv copy program");
+    CHECK_HAS(run(), "cached");
+    box.shell("echo >> program");
+    CHECK_HAS(run(), "built");
+}
+
 TEST_CASE("back ends: one from outside gets the cache, checked arguments, its settings and bundles") {
     Sandbox box;
     box.write("k.lane", "#include \"factor.h\"\n" + mapping("FACTOR * x[i] + SHIFT"));

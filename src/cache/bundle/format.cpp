@@ -11,7 +11,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Kind, {{Kind::shared, "shared"}, {Kind::device, "de
 NLOHMANN_JSON_SERIALIZE_ENUM(Argument::Type, {{Argument::Type::other, "other"}, {Argument::Type::integer, "integer"},
                                              {Argument::Type::real, "real"}, {Argument::Type::pointer, "pointer"},
                                              {Argument::Type::buffer, "buffer"},
-                                             {Argument::Type::local_memory, "local_memory"}})
+                                             {Argument::Type::local_memory, "local_memory"},
+                                             {Argument::Type::image, "image"},
+                                             {Argument::Type::sampler, "sampler"}})
 // clang-format on
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuTarget, arch, cubin, ptx)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KernelParameter, size, type, pointee, pointee_size)

@@ -16,6 +16,7 @@ namespace {
 TraceHeader* header = nullptr;
 bool has_begun = false;
 bool may_have_moved = false;
+bool is_starting = false;
 std::uint32_t process = 0;
 char real_program[PATH_MAX];
 
@@ -148,8 +149,18 @@ bool begin() {
 }
 
 void log(TraceEvent event, const char* text) {
+    const bool may_be_gap = event == TraceEvent::gap || event == TraceEvent::exec || event == TraceEvent::exec_failed;
+    if (may_be_gap && __atomic_load_n(&is_starting, __ATOMIC_RELAXED)) {
+        return;
+    }
     if (begin() && text != nullptr) {
         append(event, "", text);
+    }
+}
+
+void log_network_use() {
+    if (begin()) {
+        append(TraceEvent::gap, "", "talks to another process");
     }
 }
 
@@ -187,5 +198,9 @@ void log_lookup(bool succeeded, TraceEvent event, const char* path, int folder) 
 }
 
 void note_change_of_folder() { may_have_moved = true; }
+
+extern "C" __attribute__((visibility("default"))) void kbuild_trace_driver_start(bool has_started) {
+    __atomic_store_n(&is_starting, !has_started, __ATOMIC_RELAXED);
+}
 
 } // namespace kbuild::tracer

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <ctime>
 
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 namespace kbuild::tracer {
@@ -97,8 +98,13 @@ CONVERT_TIME(ctime_r)
 // A server that is not there has done none of the work.
 STAND_IN(int, connect, (int socket, const void* address, unsigned size)) {
     const int result = real_connect()(socket, address, size);
-    if (result == 0 || errno == EINPROGRESS) {
+    if (result != 0 && errno != EINPROGRESS) {
+        return result;
+    }
+    if (*static_cast<const sa_family_t*>(address) == AF_UNIX) {
         log(gap, "talks to another process");
+    } else {
+        log_network_use();
     }
     return result;
 }

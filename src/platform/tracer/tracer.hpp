@@ -14,6 +14,8 @@ namespace kbuild::tracer {
 bool begin();
 
 void log(TraceEvent event, const char* text);
+/// Logs a gap even while a driver starts, since the other machine may do the compiling.
+void log_network_use();
 /// `folder` is the descriptor that a relative path starts at.
 void log_path(TraceEvent event, const char* path, int folder = AT_FDCWD);
 /// Logs `event` for a look-up that succeeded, and otherwise what `errno` says of the path.

@@ -114,6 +114,8 @@ TEST_CASE("opencl: the settings for math, optimisation and debugging reach the d
         CHECK(box.stored(spec) == 1);
         spec.exact_math = true;
         CHECK(box.stored(spec) == 0);
+        spec.flags["opencl"] = {"-w -cl-fast-relaxed-math"};
+        CHECK(box.stored(spec) == 0);
 
         spec.optimize = Optimize::none;
         CHECK(box.stored(spec) == 0);
@@ -203,6 +205,12 @@ TEST_CASE("opencl: logs in the form of NVIDIA's driver are read too") {
     REQUIRE(found[0].context.size() == 1);
     CHECK(found[0].context[0].str() == "k.cl:1");
     CHECK(found[1].message == "Unresolved extern function 'g'");
+
+    const auto placed = [](const std::string& line) {
+        return opencl::with_wrapper_places(line, "1\n2\n3\n4\n5\n", {.file = "k.cl", .line = 3});
+    };
+    CHECK(placed("<kernel>:5:1: error: expected '}'") == "k.cl:3:1: error: expected '}'\n");
+    CHECK(placed("<kernel>:2:9: error: bad macro") == "<command line>:1:1: error: bad macro\n");
 }
 
 TEST_CASE("opencl: the built file is a binary that the driver takes as it is") {
@@ -293,6 +301,46 @@ TEST_CASE("opencl: without a loader or a platform, kbuild runs and says what is 
     check_absence("finds no platform");
 }
 
+/// Makes the loader of the box's processes the given C file, with the real loader behind it.
+void put_before_loader(UserBox& box, const std::string& source) {
+    const std::string real = library_of(reinterpret_cast<void*>(opencl_list().driver().get_platforms));
+    box.shell("mkdir loader; sed s/libOpenCL.so.1/libOpenCX.so.1/g " + real + " > loader/libOpenCX.so.1;" +
+              "cc -shared -fPIC " + source + " -o loader/libOpenCL.so.1 -Wl,--no-as-needed loader/libOpenCX.so.1 -ldl");
+    box.environment["LD_LIBRARY_PATH"] = box.path("loader") + ":" + box.environment["LD_LIBRARY_PATH"];
+}
+
+TEST_CASE("opencl: what the tracer cannot follow is harmless while a driver starts, but not while it compiles") {
+    NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
+    UserBox box;
+    box.write("loader.c", R"(
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int clGetPlatformIDs(unsigned room, void* platforms, unsigned* count) {
+            symlink("../device", "/proc/no-such-link");
+            return ((int (*)(unsigned, void*, unsigned*))dlsym(RTLD_NEXT, __func__))(room, platforms, count);
+        }
+        int clBuildProgram(void* program, unsigned count, void* devices, char* options, void* notify, void* data) {
+            if (getenv("LINKS_LATE")) symlink("../device", "/proc/no-such-link");
+            int (*real)(void*, unsigned, void*, char*, void*, void*) = dlsym(RTLD_NEXT, __func__);
+            return real(program, count, devices, options, notify, data);
+        })");
+    put_before_loader(box, "loader.c");
+    box.write("k.cl", storing("N", "#include \"n.h\""));
+    box.write("n.h", "#define N 1\n");
+    const auto is_cached = [&] {
+        const Output output = box.kbuild({"build", "k.cl", "--kind", "device", "--json"});
+        REQUIRE_MESSAGE(output.succeeded(), output.err);
+        return contains(output.out, "\"cached\": true");
+    };
+    CHECK(!is_cached());
+    CHECK(is_cached());
+    box.environment["LINKS_LATE"] = "1";
+    CHECK(!is_cached());
+    CHECK(!is_cached());
+}
+
 TEST_CASE("opencl: the worker finds the devices, though the loader cuts its list of drivers short") {
     NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
     UserBox box;
@@ -305,8 +353,8 @@ TEST_CASE("opencl: the worker finds the devices, though the loader cuts its list
         int clGetPlatformIDs(unsigned room, void* platforms, unsigned* count) {
             static int sees_drivers = -1;
             char* list = getenv("OCL_ICD_FILENAMES");
-            int status = ((int (*)(unsigned, void*, unsigned*))dlsym(RTLD_NEXT, __func__))(room, platforms, count);
             if (sees_drivers < 0) sees_drivers = strcmp(list, "first.so") != 0;
+            int status = ((int (*)(unsigned, void*, unsigned*))dlsym(RTLD_NEXT, __func__))(room, platforms, count);
             if (strchr(list, ':')) *strchr(list, ':') = 0;
             return sees_drivers ? status : -1001;
         }
@@ -314,10 +362,7 @@ TEST_CASE("opencl: the worker finds the devices, though the loader cuts its list
             unsigned count = 0;
             if (getenv("HOST_CALLS_FIRST")) clGetPlatformIDs(0, 0, &count);
         })");
-    const std::string real = library_of(reinterpret_cast<void*>(opencl_list().driver().get_platforms));
-    box.shell("mkdir loader; sed s/libOpenCL.so.1/libOpenCX.so.1/g " + real + " > loader/libOpenCX.so.1;" +
-              "cc -shared -fPIC loader.c -o loader/libOpenCL.so.1 -Wl,--no-as-needed loader/libOpenCX.so.1 -ldl");
-    box.environment["LD_LIBRARY_PATH"] = box.path("loader") + ":" + box.environment["LD_LIBRARY_PATH"];
+    put_before_loader(box, "loader.c");
     box.environment["OCL_ICD_FILENAMES"] = "first.so:second.so:" + box.environment["OCL_ICD_FILENAMES"];
     box.environment["HOST_CALLS_FIRST"] = "1";
     const Output output = box.kbuild({"verify", source_path("examples/logistic"), "--case", "no predictors"});

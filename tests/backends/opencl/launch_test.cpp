@@ -71,6 +71,56 @@ TEST_CASE("opencl: arguments are checked against the types behind the typedefs")
     });
 }
 
+TEST_CASE("opencl: a later macro does not change a parameter's type") {
+    const std::string text = "typedef float real;\nkernel void store(global int* out, real x) { *out = x; }\n"
+                             "#define real double\n";
+    on_each_opencl_device([&](const Device& device) {
+        const Kernel kernel = OpenclBox(device).load_text(text).kernel("store");
+        OpenclQueue queue(device);
+        _cl_mem* out = queue.buffer<int>({0});
+        CHECK_HAS(error_of([&] { kernel.launch(queue.shape(), out, 3.0); }), "expected: float");
+        kernel.launch(queue.shape(), out, 3.0F);
+        CHECK(queue.read<int>(out, 1).front() == 3);
+    });
+}
+
+TEST_CASE("opencl: images and samplers are told from buffers and numbers") {
+    const std::string text = "kernel void sample(global int* out, read_only image2d_t image, sampler_t sampler) {\n"
+                             "    *out = read_imagef(image, sampler, (int2)(0, 0)).y;\n}";
+    // From CL/cl.h.
+    constexpr opencl::Driver::Bits copy_host_memory = 1U << 5U;
+    constexpr std::array<unsigned, 2> four_floats{0x10B5, 0x10DE};
+    constexpr unsigned clamp_to_edge = 0x1131;
+    constexpr unsigned nearest = 0x1140;
+    using Size = std::size_t;
+    using MakeImage = _cl_mem*(void*, opencl::Driver::Bits, const unsigned*, Size, Size, Size, void*, int*);
+    using MakeSampler = _cl_sampler*(void*, unsigned, unsigned, unsigned, int*);
+    on_each_opencl_device([&](const Device& device) {
+        const Kernel kernel = OpenclBox(device).load_text(text).kernel("sample");
+        OpenclQueue queue(device);
+        const DynamicLibrary loader(library_of(reinterpret_cast<void*>(queue.driver.get_platforms)));
+        std::array<float, 4> pixel{1, 2, 3, 4};
+        _cl_mem* image = loader.function<MakeImage>("clCreateImage2D")(
+            queue.context.get(), copy_host_memory, four_floats.data(), 1, 1, 0, pixel.data(), nullptr);
+        _cl_sampler* sampler =
+            loader.function<MakeSampler>("clCreateSampler")(queue.context.get(), 0, clamp_to_edge, nearest, nullptr);
+        const opencl::Object image_owner(image, queue.driver.release_buffer);
+        const opencl::Object sampler_owner(sampler, loader.function<int(void*)>("clReleaseSampler"));
+        _cl_mem* out = queue.buffer<int>({0});
+        const auto error_with = [&](auto... arguments) {
+            return error_of([&] { kernel.launch(queue.shape(), arguments...); });
+        };
+        CHECK_HAS(error_with(out, out, sampler), "is a buffer, and must be an image");
+        CHECK_HAS(error_with(image, image, sampler), "must be a buffer");
+        CHECK_HAS(error_with(out, nullptr, sampler), "expected: image");
+        CHECK_HAS(error_with(out, static_cast<_cl_mem*>(nullptr), sampler), "is null");
+        CHECK_HAS(error_with(out, image, std::int64_t{1}), "expected: sampler");
+        CHECK_HAS(error_with(out, image, out), "expected: sampler");
+        CHECK(error_with(out, image, sampler) == "no error");
+        CHECK(queue.read<int>(out, 1).front() == 2);
+    });
+}
+
 TEST_CASE("opencl: a grid counts groups, in up to three dimensions") {
     const std::string text = R"(
         kernel void shape(global int* out) {

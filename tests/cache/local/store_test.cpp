@@ -306,18 +306,21 @@ TEST_CASE("trim and clear remove only what kbuild wrote") {
 TEST_CASE("-o replaces its file in one step, and editing that file cannot harm the cache") {
     Sandbox box;
     box.write("m.cpp", returning("7"));
-    box.write("out/m.so", "old");
+    box.write("old.cpp", returning("6"));
+    REQUIRE(box.kbuild({"build", "old.cpp", "-o", "out/m.so"}).status == 0);
+    const std::string old = box.read("out/m.so");
     box.shell("ln out/m.so held");
     CHECK(box.kbuild({"build", "m.cpp", "-o", "out/m.so"}).status == 0);
-    CHECK(box.read("held") == "old");
+    CHECK((box.read("held") == old));
     CHECK(artifact_value(box, box.path("out/m.so")) == "7");
-    box.write("out/m.so", "spoilt");
+    box.shell("echo spoilt >> out/m.so");
+    const std::string spoilt = box.read("out/m.so");
     CHECK(box.value(box.spec({"m.cpp"})) == 7);
     CHECK(box.last.cached);
     CHECK(box.kbuild({"build", "m.cpp", "-o", "m.cpp"}).status == 2);
     box.write("m.cpp", "broken");
     CHECK(box.kbuild({"build", "m.cpp", "-o", "out/m.so"}).status == 1);
-    CHECK(box.read("out/m.so") == "spoilt");
+    CHECK((box.read("out/m.so") == spoilt));
     CHECK(list_folder(box.path("out")).size() == 1);
 }
 
