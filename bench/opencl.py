@@ -59,7 +59,7 @@ def run_peer(cache: str, module: Path, device_name: str) -> None:
 
 def measure(b: Bench, module: Path, device: str, rounds: int) -> dict[str, list[float]]:
     """Gives the medians of each contender's times. They take turns, and two rounds come first to fill the caches."""
-    peer = [sys.executable, Path(__file__).resolve(), "--device", device, "--module", module, "--peer"]
+    peer = [sys.executable, str(Path(__file__).resolve()), "--device", device, "--module", str(module), "--peer"]
     commands: dict[str, list[str | Path]] = {
         "kbuild": [b.tools / "opencl_load", module, device],
         "PyOpenCL": [*peer, "default"],
@@ -76,8 +76,8 @@ def measure(b: Bench, module: Path, device: str, rounds: int) -> dict[str, list[
 
 
 def report(title: str, medians: dict[str, list[float]]) -> None:
-    ready, ran = medians.pop("kbuild")
-    print(f"{title}\n  kbuild: ready {ready * 1000:.2f} ms, ran {ran * 1000:.2f} ms")
+    loaded, ready, ran = medians.pop("kbuild")
+    print(f"{title}\n  kbuild: loaded {loaded * 1000:.2f} ms, ready {ready * 1000:.2f} ms, ran {ran * 1000:.2f} ms")
     for name, (peer_built, peer_ready, peer_ran) in medians.items():
         print(
             f"  {name}: build() {peer_built * 1000:.2f} ms ({peer_built / ready:.1f}x),"

@@ -1,6 +1,6 @@
 // Times an OpenCL module in a new process: `opencl_load MODULE DEVICE`, where DEVICE is a part of the device's name.
-// It makes a context first. It prints the seconds from making a Session to having the kernel `row_terms` ready in that
-// context, then those to the end of its first run, then the kernel's result.
+// It makes a context first. It prints the seconds from making a Session until the module is loaded, until the driver
+// has its kernel `row_terms` ready in that context, and until its first run has ended. Then it prints the result.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <kbuild/kbuild.hpp>
@@ -48,11 +48,12 @@ int main(int /*count*/, char** words) {
     const kbuild::Session session;
     const kbuild::Module module = session.load_for(session.read_spec(words[1]), session.device_of("opencl", queue));
     const kbuild::Kernel kernel = module.kernel("row_terms");
+    const double loaded = seconds();
     static_cast<void>(kernel.raw(queue));
     const double ready = seconds();
 
     kernel.launch({.stream = queue}, 1, 1, x, y, 0.5, beta, density, slope);
     double result = 0;
     clEnqueueReadBuffer(queue, density, CL_TRUE, 0, sizeof result, &result, 0, nullptr, nullptr);
-    std::printf("%.9f %.9f %.17g\n", ready, seconds(), result);
+    std::printf("%.9f %.9f %.9f %.17g\n", loaded, ready, seconds(), result);
 }

@@ -17,7 +17,7 @@ std::string_view tidied(std::string_view path) {
 } // namespace
 
 std::optional<std::string> InputRecorder::placed(std::string_view path) const {
-    const std::string whole = path_in(site_.folder, tidied(path));
+    std::string whole = path_in(site_.folder, tidied(path));
     if (whole != site_.work && !below(site_.work, whole)) {
         if (site_.folder == observer_.world().root) {
             return std::string(tidied(path));

@@ -139,7 +139,7 @@ Rejection missing_program(const std::string& name) {
 }
 
 std::string find_program(const SettingsReader& settings, const std::string& given, Observer& observer) {
-    const std::string name = program_file(given);
+    std::string name = program_file(given);
     const Strings caches = compiler_caches(settings, observer);
     const auto is_cache = [&](const std::string& path) { return has(caches, name_of(real_path(path))); };
     if (is_absolute(name) && !is_cache(name)) {

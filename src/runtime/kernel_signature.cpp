@@ -95,7 +95,8 @@ std::string describe_scalar(ArgumentType type, std::size_t size) {
 
 bool is_null_pointer(const Argument& argument) {
     const void* const null = nullptr;
-    return argument.type == ArgumentType::pointer && std::memcmp(argument.value, &null, sizeof null) == 0;
+    return argument.type == ArgumentType::pointer &&
+           std::memcmp(argument.value, static_cast<const void*>(&null), sizeof null) == 0;
 }
 
 /// A handle is no address, so nothing else may stand for one.

@@ -149,12 +149,12 @@ TEST_CASE("back ends: a build that fails for one device does not fail one that i
     Device bad = good;
     bad.arch = "other";
     // The failing builds follow each other, so one of them starts while the good one would be waiting.
-    std::vector<std::future<std::string>> failures;
+    std::array<std::future<std::string>, 4> failures;
     const auto load_for = [&](const Device& device) {
         return error_of([&] { static_cast<void>(session.load_for(spec, device)); });
     };
-    for (int count = 0; count < 4; ++count) {
-        failures.push_back(std::async(std::launch::async, load_for, bad));
+    for (std::future<std::string>& failure : failures) {
+        failure = std::async(std::launch::async, load_for, bad);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     CHECK(load_for(good) == "no error");

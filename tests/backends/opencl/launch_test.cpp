@@ -201,12 +201,13 @@ TEST_CASE("opencl: one kernel serves many threads and several contexts") {
             OpenclBox(device).load_text("kernel void add(global int* sum, int term) { *sum += term; }").kernel("add");
         constexpr int launches = 2000;
         std::array queues{OpenclQueue(device), OpenclQueue(device)};
-        std::vector<_cl_mem*> sums;
-        for (std::size_t index = 0; index < 6; ++index) {
-            sums.push_back(queues[index % 2].buffer<int>({0}));
+        std::array<_cl_mem*, 6> sums{};
+        for (std::size_t index = 0; index < sums.size(); ++index) {
+            sums[index] = queues[index % 2].buffer<int>({0});
         }
         {
             std::vector<std::jthread> threads;
+            threads.reserve(sums.size());
             for (std::size_t index = 0; index < sums.size(); ++index) {
                 threads.emplace_back([&, index] {
                     for (int launch = 0; launch < launches; ++launch) {
