@@ -3,8 +3,11 @@
 namespace kbuild {
 namespace {
 
-/// Drops "./" from the start, and slashes and "/." from the end.
+/// Drops "./" and "/." from the start, and slashes and "/." from the end.
 std::string_view tidied(std::string_view path) {
+    if (path.starts_with("/./")) {
+        path.remove_prefix(2);
+    }
     while (path == "." || path.starts_with("./")) {
         path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
     }

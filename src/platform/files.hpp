@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
 #include <memory>
 
@@ -63,6 +64,8 @@ Time write_fence(const std::string& scratch_folder);
 std::optional<std::string> try_read(const std::string& path);
 std::string read_file(const std::string& path);
 std::string read_start(const std::string& path, std::size_t bytes);
+/// Is `fopen`, for a name in UTF-8 on every system.
+std::FILE* open_c_file(const std::string& path, const char* mode);
 void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& take);
 /// Digests a file without its first `skipped` bytes.
 Digest digest_of_file(const std::string& path, std::size_t skipped = 0);

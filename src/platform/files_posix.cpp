@@ -158,6 +158,8 @@ std::string read_start(const std::string& path, std::size_t bytes) {
     return read_from(open_to_read(path).get(), bytes).value_or("");
 }
 
+std::FILE* open_c_file(const std::string& path, const char* mode) { return std::fopen(path.c_str(), mode); }
+
 void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& take) {
     const Descriptor file = open_to_read(path);
     if (!file) {

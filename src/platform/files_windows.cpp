@@ -151,6 +151,10 @@ std::string read_start(const std::string& path, std::size_t bytes) {
     return read_from(open_path(path, GENERIC_READ).get(), bytes).value_or("");
 }
 
+std::FILE* open_c_file(const std::string& path, const char* mode) {
+    return _wfopen(system_path(path).c_str(), wide(mode).c_str());
+}
+
 void read_in_pieces(const std::string& path, const std::function<void(std::string_view)>& take) {
     if (const Handle file = open_path(path, GENERIC_READ); !file || !read_from(file.get(), stamp_of(file).size, take)) {
         fail_to("read", path);

@@ -89,7 +89,7 @@ Error exists_already(const std::string& path) {
 }
 
 void create_file(const std::string& path, std::string_view bytes) {
-    std::FILE* file = std::fopen(fs::path(path).string().c_str(), "wx");
+    std::FILE* file = open_c_file(path, "wx");
     if (file == nullptr && errno == EEXIST) {
         throw exists_already(path);
     }

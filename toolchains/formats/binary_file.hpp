@@ -1,6 +1,8 @@
 // Reads fields of a file that may be too large to read whole.
 #pragma once
 
+#include "platform/files.hpp"
+
 #include <climits>
 #include <cstdint>
 #include <cstdio>
@@ -12,7 +14,7 @@ namespace kbuild {
 class BinaryFile {
 public:
     /// A file that cannot be opened reads as an empty one.
-    explicit BinaryFile(const std::string& path) : file_(std::fopen(path.c_str(), "rb")) {}
+    explicit BinaryFile(const std::string& path) : file_(open_c_file(path, "rb")) {}
 
     /// Gives fewer bytes where the file ends.
     [[nodiscard]] std::string bytes(std::uint64_t offset, std::size_t count) const {
