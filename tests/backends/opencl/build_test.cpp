@@ -274,8 +274,14 @@ TEST_CASE("opencl: code for one of PoCL's devices does not serve another") {
     CHECK_HAS(miss.err, "basic");
 }
 
+/// Conda's compilers give programs an RPATH, which is searched before LD_LIBRARY_PATH.
+bool can_replace_loader(const UserBox& box) {
+    return !contains(box.shell("readelf -d " + to_shell(Strings{KBUILD_COMMAND})), "(RPATH)");
+}
+
 TEST_CASE("opencl: without a loader or a platform, kbuild runs and says what is missing") {
     UserBox box;
+    NEED(can_replace_loader(box), "a kbuild that has no RPATH");
     const std::string example = source_path("examples/logistic");
     const auto check_absence = [&](const std::string& reason) {
         const Output skipped = box.kbuild({"verify", example});
@@ -312,6 +318,7 @@ void put_before_loader(UserBox& box, const std::string& source) {
 TEST_CASE("opencl: what the tracer cannot follow is harmless while a driver starts, but not while it compiles") {
     NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
     UserBox box;
+    NEED(can_replace_loader(box), "a kbuild that has no RPATH");
     box.write("loader.c", R"(
         #define _GNU_SOURCE
         #include <dlfcn.h>
@@ -344,6 +351,7 @@ TEST_CASE("opencl: what the tracer cannot follow is harmless while a driver star
 TEST_CASE("opencl: the worker finds the devices, though the loader cuts its list of drivers short") {
     NEED(!opencl_list().devices().list.empty(), "an OpenCL device");
     UserBox box;
+    NEED(can_replace_loader(box), "a kbuild that has no RPATH");
     // This stands in front of the real loader. Like Khronos's, it leaves only the first driver in the variable.
     box.write("loader.c", R"(
         #define _GNU_SOURCE
