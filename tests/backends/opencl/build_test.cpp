@@ -271,7 +271,7 @@ TEST_CASE("opencl: code for one of PoCL's devices does not serve another") {
     box.environment["POCL_DEVICES"] = "basic";
     const Output miss = box.kbuild({"build", "k.cl", "--no-compile"});
     CHECK(miss.status == 1);
-    CHECK_HAS(miss.err, "basic");
+    CHECK_HAS(miss.err, ", and opencl:0 is ");
 }
 
 /// Conda's compilers give programs an RPATH, which is searched before LD_LIBRARY_PATH.

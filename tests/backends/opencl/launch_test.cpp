@@ -126,9 +126,9 @@ TEST_CASE("opencl: a grid counts groups, in up to three dimensions") {
         kernel void shape(global int* out) {
             if (get_global_id(0) + get_global_id(1) + get_global_id(2) == 0) {
                 out[0] = get_work_dim();
-                for (int d = 0; d < 3; ++d) {
-                    out[1 + d] = 10 * get_num_groups(d) + get_local_size(d);
-                }
+                out[1] = 10 * get_num_groups(0) + get_local_size(0);
+                out[2] = 10 * get_num_groups(1) + get_local_size(1);
+                out[3] = 10 * get_num_groups(2) + get_local_size(2);
             }
         })";
     on_each_opencl_device([&](const Device& device) {
