@@ -146,7 +146,7 @@ std::string library_of(const void* address) {
     return own_path(filled_by([&](wchar_t* buffer, DWORD size) { return GetModuleFileNameW(library, buffer, size); }));
 }
 
-// Windows lets nobody replace a file that is loaded.
+// Windows lets nobody overwrite or delete a file that is loaded.
 std::string loaded_file_of(const void* address) { return library_of(address); }
 
 } // namespace kbuild

@@ -98,13 +98,20 @@ TEST_CASE("Windows: the command takes wide arguments, and of several that race o
 
 TEST_CASE("Windows: a DLL off the search path is found or named, and can be replaced while it is loaded") {
     NativeBox box;
+    // The start-up code of an old MinGW imports `signal`, and a DLL that does so is never unloaded.
+    const auto unloadable = [&](const std::string& name, const std::string& text) {
+        const std::string entry = "int DllMainCRTStartup(void* dll, unsigned reason, void* more) { return 1; }\n";
+        Spec spec = box.spec({box.write(name, "#ifdef __MINGW32__\n" + entry + "#endif\n" + text)});
+        spec.link_flags["gnu"] = {"-nostartfiles"};
+        return spec;
+    };
     const auto build_part = [&](const std::string& number) {
-        box.write("part.c", "int part(void) { return " + number + "; }\n");
-        box.session().build_to(box.spec({"part.c"}), box.path("vendor/bin/module.dll"));
+        const Spec part = unloadable("part.c", "int part(void) { return " + number + "; }\n");
+        box.session().build_to(part, box.path("vendor/bin/module.dll"));
     };
     build_part("7");
     box.settings = {"library.part.root=" + box.path("vendor"), "library.part.libs=module"};
-    Spec spec = box.spec({box.write("m.c", returning("part()", "int part(void);"))});
+    Spec spec = unloadable("m.c", returning("part()", "int part(void);"));
     spec.libraries = {"part"};
     {
         const Module held = box.session().load(spec);
