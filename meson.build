@@ -68,7 +68,9 @@ endif
 # A host program may hold another hiredis.
 small_link = elf ? ['-Wl,--gc-sections', '-Wl,--exclude-libs,libhiredis.a:libsodium.a'] : []
 program_link = small_link
-if get_option('static_runtime') and elf and not sanitized
+# An exception that a shared Boost throws would abort a program that has its own copy of the C++ runtime.
+has_shared_boost = links_boost_process or not (has_static_options or get_option('command').disabled())
+if get_option('static_runtime') and elf and not sanitized and not has_shared_boost
   program_link += ['-static-libstdc++', '-static-libgcc', '-Wl,--exclude-libs,ALL']
 endif
 if windows

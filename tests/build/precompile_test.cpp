@@ -186,7 +186,8 @@ TEST_CASE("precompiled: the standard library") {
 TEST_CASE("precompiled: Eigen") {
     const std::string folder = folder_with("eigen3/Eigen/Core");
     NEED(!folder.empty(), "Eigen");
-    // Its variables need constructors, so only GCC precompiles it.
+    // Before version 5 its variables need constructors, so only GCC precompiles it.
+    const bool is_old = !stamp_of(folder + "/eigen3/Eigen/Version").exists();
     with_gcc_and_clang([&](Sandbox& box) {
         Spec spec = box.spec({"m.cpp"});
         spec.flags["gnu"] = {"-isystem", folder + "/eigen3"};
@@ -194,7 +195,7 @@ TEST_CASE("precompiled: Eigen") {
             compare(box, spec,
                     "#include <Eigen/Core>\n"
                     "float f(const Eigen::Matrix4f& a, const Eigen::VectorXf& v) { return (a * a).sum() + v.norm(); }");
-        CHECK(result.was_precompiled == (box.settings.front() == "compiler.cxx=g++"));
+        CHECK(result.was_precompiled == (!is_old || box.settings.front() == "compiler.cxx=g++"));
     });
 }
 

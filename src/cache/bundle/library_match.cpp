@@ -68,7 +68,8 @@ private:
         if (!library_.found) {
             return "it was packed without it";
         }
-        if (!copy.provider.empty() && !packed.provider.empty() && copy.provider != packed.provider) {
+        const bool is_same_provider = copy.provider == packed.provider || (copy.bare && has_packed_files(copy));
+        if (!copy.provider.empty() && !packed.provider.empty() && !is_same_provider) {
             return "that is " + copy.provider + ", but it was packed with " + packed.provider;
         }
         if (std::string difference = other_release(copy); !difference.empty()) {
@@ -77,7 +78,7 @@ private:
         if (const std::string header = other_header(copy); !header.empty()) {
             return unlike_packed(header);
         }
-        if (flags_digest(copy) != packed.flags && (!copy.bare || copy.provider != packed.provider)) {
+        if (flags_digest(copy) != packed.flags && (!copy.bare || !is_same_provider)) {
             return "its flags are not those that it was packed with";
         }
         for (const std::string& path : copy.files) {
@@ -86,6 +87,14 @@ private:
             }
         }
         return "";
+    }
+
+    /// Without pkg-config, a name such as libmpi.so may be taken for another provider's. The files tell.
+    [[nodiscard]] bool has_packed_files(const LibraryCopy& copy) const {
+        return !copy.files.empty() && std::ranges::all_of(copy.files, [&](const std::string& path) {
+            const auto packed = library_.copy.files.find(library_stem(path));
+            return packed != library_.copy.files.end() && real_path(packed->second.path) == real_path(path);
+        });
     }
 
     /// An interpreter that was installed without its headers still names their folder, and that name holds its ABI.

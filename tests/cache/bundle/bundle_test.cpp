@@ -94,7 +94,7 @@ TEST_CASE("bundle: the node's toolchain may differ in every part, but a header t
 }
 
 TEST_CASE("bundle: nothing of Clang's or the system's is compared") {
-    NEED(!clang().empty(), "Clang");
+    NEED(real_path(clang()).starts_with("/usr/"), "the system's own Clang");
     BundleBox box;
     box.environment["CXX"] = clang();
     box.shell("kbuild cache pack m -o b");

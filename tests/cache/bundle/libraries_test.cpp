@@ -13,7 +13,9 @@ public:
         write("m/module.toml", "sources = ['m.c']\nlibraries = ['foo']\n");
         write("m/m.c", returning("FOO", "#include <foo/foo.h>"));
         make_folders(path("tools"));
-        make_link(path("tools/pkg-config"), which("pkg-config"));
+        // Conda's pkg-config is a script around this program, and that script needs a whole PATH.
+        const std::string program = which("pkg-config.bin");
+        make_link(path("tools/pkg-config"), program.empty() ? which("pkg-config") : program);
     }
 
     void install(const std::string& root, int answer, const std::string& version = "1", const std::string& flags = "") {
@@ -196,11 +198,13 @@ TEST_CASE("bundle: an extension serves only the Python that it was packed under"
     box.ship_as_first_release();
     CHECK_HAS(under("python3.99"), "library \"python\" is found here");
     CHECK_HAS(under("without-headers/python3.99"), "library \"python\" is found here");
+    NEED(headers.starts_with("/usr/include/"), "the system's own Python");
     box.script("tools/python3", "echo -I" + headers);
     CHECK(box.miss() == served);
 }
 
 TEST_CASE("bundle: a search variable that only the node sets must not lead to other files") {
+    NEED(real_path(which("cc")).starts_with("/usr/"), "the system's own compiler, whose libm a variable can hide");
     LibraryBox box;
     box.write("m/module.toml", "sources = ['m.c']\ninclude_dirs = ['near']\nlink_flags.gnu = ['-lm']\n");
     box.write("m/m.c", returning("1", "#include <errno.h>\n#if __has_include(<extra/extra.h>)\n#error\n#endif"));
