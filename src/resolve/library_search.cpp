@@ -1,5 +1,6 @@
 #include "resolve/library_search.hpp"
 
+#include "toolchains/formats/loading.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -152,7 +153,11 @@ void add_run_paths(const Resolver& resolver, const Tool& tool, const Environment
 }
 
 bool is_run_path(const Resolver& resolver, const std::string& folder, Observer& observer) {
-    return name_of(real_path(folder)) != "stubs" && !is_system_folder(resolver, folder, observer);
+    if (name_of(real_path(folder)) == "stubs" || is_system_folder(resolver, folder, observer)) {
+        return false;
+    }
+    // The parts of a compiler's own C library are for linking. They must not be loaded beside the system's.
+    return !observer.is_file(path_in(folder, c_library_file));
 }
 
 } // namespace kbuild

@@ -89,7 +89,7 @@ TEST_CASE("libraries: a BLAS's width and names are measured, and one source call
     CHECK(built.err == "");
     // In a process of its own, as this one may hold the machine's OpenBLAS under the same name.
     box.write("main.c", "int value(void); int main(void) { return value(); }");
-    box.shell("gcc main.c ./m.so -o main");
+    box.shell("gcc main.c ./m.so -Wl,--allow-shlib-undefined -o main");
     CHECK(box.run({"./main"}).status == 10);
 }
 
@@ -130,6 +130,7 @@ TEST_CASE("libraries: one that lacks what the module asks for is rejected by nam
 }
 
 TEST_CASE("libraries: a root of /usr does not break the C++ library's headers") {
+    NEED(stamp_of("/usr/include/math.h").exists(), "the system's own C headers");
     Sandbox box;
     box.settings = {"library.math.root=/usr", "library.math.libs=m", "library.math.probe.header=math.h"};
     CHECK(box.value(using_libraries(box, returning("std::abs(-7)", "#include <cstdlib>"), {"math"})) == 7);

@@ -7,6 +7,9 @@
 
 namespace kbuild {
 
+/// The file by which a folder of the C library is known.
+inline constexpr const char* c_library_file = "libc.so.6";
+
 /// Says whether a file is a shared library or device code, for any system. A program is neither.
 bool is_module_file(const std::string& path);
 

@@ -310,7 +310,21 @@ TEST_CASE("flags: a library that the linker finds outside the system's folders g
     }
     const std::string module = box.session().build(spec).path.string();
     CHECK(value_in(box, module) == "4");
-    CHECK_HAS(box.shell("readelf -d " + module), "rpath: [" + box.path("lib") + "]");
+    // The folders of another compiler's own runtime follow.
+    const char* end = real_path(which("cc")).starts_with("/usr/") ? "]" : ":";
+    CHECK_HAS(box.shell("readelf -d " + module), "rpath: [" + box.path("lib") + end);
+}
+
+TEST_CASE("flags: the folder of another C library gets no run path") {
+    Sandbox box;
+    make_shared(box, "sysroot/libdep.so", "int dep(void) { return 4; }");
+    box.write("sysroot/libc.so.6", "");
+    box.settings = {"library.x.libs=dep"};
+    box.environment["LIBRARY_PATH"] = box.path("sysroot");
+    Spec spec = c_module(box, returning("dep()", "int dep(void);"));
+    spec.libraries = {"x"};
+    const std::string module = box.session().build(spec).path.string();
+    CHECK(!contains(box.shell("readelf -d " + module), box.path("sysroot")));
 }
 
 TEST_CASE("flags: a run path in LDFLAGS comes before the folder that the library was linked from") {
