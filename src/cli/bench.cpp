@@ -1,5 +1,6 @@
 #include "cli/backends.hpp"
 #include "cli/checks.hpp"
+#include "support/text.hpp"
 
 namespace kbuild::cli {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "cache/bundle/format.hpp"
 #include "model/request.hpp"
+#include "resolve/resolver.hpp"
 
 namespace kbuild {
 

@@ -1,8 +1,10 @@
 // The names that a packed build searched for, and whether a node's folders would answer them with other files.
 #pragma once
 
+#include "build/plan.hpp"
 #include "cache/bundle/format.hpp"
 #include "model/request.hpp"
+#include "resolve/resolver.hpp"
 
 namespace kbuild {
 
