@@ -108,6 +108,10 @@ private:
 
 /// The kernel's files, and those that the C library reads for itself, which docs/cache.md lists.
 bool is_no_input(const std::string& path) {
+    // TBB, which mold uses, asks whether this is loaded already. The loader then opens it, but maps nothing.
+    if (path.ends_with("/libiomp5.so")) {
+        return true;
+    }
     constexpr std::array parts{"/locale/",           "/gconv/",      "/etc/localtime",
                                "/zoneinfo/",         "/etc/passwd",  "/etc/nsswitch.conf",
                                "/etc/ld.so.preload", "/etc/selinux/"};
