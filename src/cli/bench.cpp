@@ -1,6 +1,5 @@
 #include "cli/backends.hpp"
 #include "cli/checks.hpp"
-#include "support/text.hpp"
 
 namespace kbuild::cli {
 namespace {
@@ -18,9 +17,9 @@ Words timing_row(const Verdict& verdict, const Timing& timing) {
     // Not every device's limits can be measured.
     if (timing.limit_seconds > 0) {
         const int percent_of_limit = static_cast<int>(100 * timing.limit_seconds / timing.seconds);
-        append(row, {duration(timing.limit_seconds), std::to_string(percent_of_limit) + "%"});
+        row.insert(row.end(), {duration(timing.limit_seconds), std::to_string(percent_of_limit) + "%"});
     } else {
-        append(row, {"-", "-"});
+        row.insert(row.end(), {"-", "-"});
     }
     return row;
 }

@@ -276,7 +276,7 @@ TEST_CASE("embedding: an extension that needs a newer libstdc++ than its Python'
     box.shell("mkdir old && gcc -shared -fPIC old.c -Wl,--version-script=old.map -Wl,-soname,libstdc++.so.6 "
               "-o old/libstdc++.so.6");
     const std::string python(trim(box.shell("python3 -c 'import sys; print(sys.executable)'")));
-    NEED(real_path(python).starts_with("/usr/"), "the system's own Python, which has no RPATH");
+    NEED(!stamp_of(parent_of(python) + "/../conda-meta").exists(), "a Python without conda's RPATH");
     box.script("bin/python3", "LD_LIBRARY_PATH=" + box.path("old") + " exec " + python + " \"$@\"");
     box.write("ext.cpp", R"(#include <Python.h>
         #include <string>

@@ -14,8 +14,11 @@ public:
         write("m/m.c", returning("FOO", "#include <foo/foo.h>"));
         make_folders(path("tools"));
         // Conda's pkg-config is a script around this program, and that script needs a whole PATH.
-        const std::string program = which("pkg-config.bin");
-        make_link(path("tools/pkg-config"), program.empty() ? which("pkg-config") : program);
+        std::string program = which("pkg-config");
+        if (stamp_of(program + ".bin").exists()) {
+            program += ".bin";
+        }
+        make_link(path("tools/pkg-config"), program);
     }
 
     void install(const std::string& root, int answer, const std::string& version = "1", const std::string& flags = "") {
@@ -198,7 +201,7 @@ TEST_CASE("bundle: an extension serves only the Python that it was packed under"
     box.ship_as_first_release();
     CHECK_HAS(under("python3.99"), "library \"python\" is found here");
     CHECK_HAS(under("without-headers/python3.99"), "library \"python\" is found here");
-    NEED(headers.starts_with("/usr/include/"), "the system's own Python");
+    NEED(!stamp_of(headers + "/../../conda-meta").exists(), "a Python that is not conda's");
     box.script("tools/python3", "echo -I" + headers);
     CHECK(box.miss() == served);
 }
