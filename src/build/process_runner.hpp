@@ -20,6 +20,11 @@ public:
     ProcessRunner(Cache& cache, const Variables& variables, const JobPool& jobs, const Events& events,
                   const Cancellation& cancellation)
         : cache_(cache), variables_(variables), jobs_(jobs), events_(events), cancellation_(cancellation) {}
+    /// Makes a runner like `other` whose programs are stopped by this `cancellation`.
+    ProcessRunner(const ProcessRunner& other, const Cancellation& cancellation)
+        : ProcessRunner(other.cache_, other.variables_, other.jobs_, other.events_, cancellation) {}
+
+    [[nodiscard]] const Cancellation& cancellation() const { return cancellation_; }
 
     /// Writes the step's files, runs it in a job slot, and gathers its side outputs. A `limit` of 0 means none.
     Output run(const Step& step, const std::string& work, Time limit = 0, const AdjustEnvironment& adjust = {});
