@@ -65,15 +65,23 @@ bundle = files(
   'cache/bundle/tier.cpp',
 )
 build = files(
+  'build/background.cpp',
+  'build/header_job.cpp',
   'build/input_recorder.cpp',
   'build/listed_inputs.cpp',
   'build/observed_run.cpp',
+  'build/pass.cpp',
+  'build/passes.cpp',
   'build/plan.cpp',
   'build/precompile.cpp',
+  'build/precompiled_headers.cpp',
+  'build/prefix.cpp',
+  'build/prefix_survey.cpp',
   'build/process_runner.cpp',
   'build/remote_compile.cpp',
   'build/source_text.cpp',
   'build/step.cpp',
+  'build/step_counter.cpp',
   'build/step_inputs.cpp',
   'build/trace.cpp',
   'build/traced_files.cpp',
@@ -135,6 +143,7 @@ interop = files(
 )
 worker_sources += files(
   'worker/main.cpp',
+  'worker/precompile_task.cpp',
   'worker/suite_runner.cpp',
 )
 

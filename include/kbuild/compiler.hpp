@@ -164,6 +164,7 @@ enum class Product {
     portable_object,    ///< From preprocessed text, by a command that means the same on another machine.
     prefix_survey,      ///< Asked only if `Traits::rereads_prefix`. It fills in `Report::precompilable_lines`.
     initializer_survey, ///< The same, for a compiler that may reorder initialisers. Any other declines it.
+    assembly,           ///< Asked only of nvcc's host compiler.
 };
 
 struct CompileJob {
@@ -179,6 +180,13 @@ struct CompileJob {
     Strings further_sources{}; ///< Under `Traits::joins_sources`, those that follow `source`.
     /// No other compiler can take the job, so this one should not decline it for fear of reading it differently.
     bool is_last_resort = false;
+
+    std::string after_precompiled{}; ///< A file of `Report::lost_pragmas`, to be read after `precompiled`.
+    bool names_own_headers = false;  ///< This prefix names headers by their paths: see `Traits::precompiles_by_path`.
+    bool lists_passes = false;       ///< Asked only of nvcc: print the commands of its passes, and run none.
+    /// What a driver puts around the flags, when it hands this job to its host compiler.
+    Strings first_flags{};
+    Strings last_flags{};
 };
 
 enum class LinkProduct {
@@ -237,6 +245,11 @@ struct Report {
     std::size_t precompilable_lines = 0;
     bool needs_cxx_library = true; ///< False lets the link skip reading it, which halves a small one's time.
     std::string producer{};        ///< For a portable object: what it says of the compiler and options that made it.
+
+    // A prefix survey may also fill in these.
+    std::string obstacle{};     ///< Why the next line cannot be precompiled, as in "leaves a pragma in force".
+    std::string text_digest{};  ///< Of the preprocessed lines. Modules for which it is the same can share one header.
+    std::string lost_pragmas{}; ///< Those that the lines leave in force, and that a precompiled header forgets.
 };
 
 struct Traits {

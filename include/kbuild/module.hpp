@@ -11,6 +11,14 @@
 
 namespace kbuild {
 
+/// A compile, a pass within one, or a link.
+struct StepTime {
+    std::string action{}; ///< Such as "compiling axpy.cpp".
+    double start = 0;     ///< In seconds from the start of the request.
+    double seconds = 0;   ///< It includes any wait for a free job.
+    std::string note{};   ///< Such as why a precompiled header was or was not used.
+};
+
 /// A built module in the cache.
 struct Artifact {
     std::string name{};
@@ -22,6 +30,7 @@ struct Artifact {
     std::vector<std::string> reasons{}; ///< Why it was built, when it was.
     std::string warnings{};             ///< What the compilers said, on a hit too.
     std::string backend = host_backend; ///< The back end that loads it.
+    std::vector<StepTime> steps{};      ///< Those that had to run, in the order in which they began.
 };
 
 template <class Signature> class Function;

@@ -32,11 +32,13 @@ struct Event {
         note,     ///< Something that the user should know, said once in a Session.
         command,  ///< A process starts.
         loaded,   ///< A module was loaded; the text names its compiler.
+        step_ended, ///< The text is that of the progress event that began the step.
     };
     Type type = Type::progress;
     std::string text{};
     /// This progress is a compile, or a wait for a build by another process or machine.
     bool is_compile = false;
+    bool is_step = false; ///< This progress begins a step of a build, and a `step_ended` event will follow.
 };
 
 using Environment = std::map<std::string, std::string>;
@@ -157,6 +159,8 @@ public:
     /// Removes the least recently used entries until at most `bytes` remain. The default is `cache.max_size`.
     /// 0 removes the unpacked bundles too.
     void trim_cache(std::optional<std::uint64_t> bytes = {}) const;
+    /// Returns once the precompiled headers that are being made in the background, for any program, are in the cache.
+    void wait_for_precompiling(const Cancel& cancel = {}) const;
 
     // These two are for kbuild's own use.
     static Session of_state(std::shared_ptr<State> state) { return Session(std::move(state), nullptr); }

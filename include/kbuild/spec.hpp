@@ -67,6 +67,9 @@ struct Spec {
     /// Template kernels of a device module to instantiate, such as "scale<float, 4>".
     std::vector<std::string> kernels{};
 
+    /// Headers that are worth precompiling from the first build, as sources name them: "torch/extension.h".
+    std::vector<std::string> precompile{};
+
     std::optional<Source> check{}; ///< What `verify` runs: see <kbuild/check.hpp>.
 
     /// Where module.toml wrote each source, folder and Library, for error messages.

@@ -5,6 +5,8 @@
 
 namespace kbuild {
 
+class Background;
+
 /// The parts that running steps takes. It holds no settings, so what a step does must follow from its Plan.
 struct Builder {
     Cache& cache;
@@ -13,6 +15,7 @@ struct Builder {
     StepCounter& steps;
     const JobPool& jobs;
     const Events& events;
+    Background& background;
 };
 
 } // namespace kbuild

@@ -54,9 +54,7 @@ CacheEntry run_link(const Builder& builder, const Plan& plan, const Link& link, 
     const MakeStep make = link_maker(builder.world, plan, link, inputs, observer);
     const auto link_afresh = [&](Observer& own) {
         const std::string action = "linking " + plan.name;
-        if (!plan.probing) {
-            builder.steps.begin(action);
-        }
+        const TimedStep timed(builder.steps, plan.probing ? TimedStep::Role::probe : TimedStep::Role::other, action);
         const StepRun run(builder, tool, make);
         if (!run.succeeded()) {
             throw Error(run.failure(action, !plan.probing));

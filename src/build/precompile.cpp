@@ -1,269 +1,277 @@
 #include "build/precompile.hpp"
 
-#include "support/serial.hpp"
+#include "build/background.hpp"
+#include "build/step_inputs.hpp"
 
-#include "toolchains/toolchains.hpp"
+#include <future>
 
 namespace kbuild {
 namespace {
 
-/// With less text than this, loading a precompiled header is no quicker than parsing.
-constexpr std::uint64_t worthwhile_bytes = 400'000;
-/// Making one costs about two compiles, which a first build of a few sources would not win back.
-constexpr std::size_t worthwhile_units = 6;
+/// A compile that takes this long gets a header made even though its includes are new.
+constexpr std::chrono::milliseconds slow_compile(1000);
+constexpr std::chrono::milliseconds polling_period(20);
+/// Making a header costs about two compiles. With this many units left for each job, waiting for it pays.
+constexpr std::size_t units_per_job = 3;
+constexpr std::size_t fewest_units = 6;
 
-bool is_worthwhile(const Strings& files, const World& world) {
-    std::uint64_t bytes = 0;
-    for (auto path = files.begin(); path != files.end() && bytes < worthwhile_bytes; ++path) {
-        bytes += stamp_of(world.locate(*path)).size;
-    }
-    return bytes >= worthwhile_bytes;
+/// Says whether a diagnostic would read the same after a plain compile. One about a precompiled file would name other
+/// includers, and a pragma that was lost may have silenced it.
+bool is_unaffected(const Diagnostic& diagnostic, const std::string& source, const Evidence& header) {
+    const auto is_compiled_as_usual = [&](const Location& place) {
+        return place.file == source || (!place.file.empty() && !is_absolute(place.file) &&
+                                        !std::ranges::binary_search(header.files, place.file, {}, &FileFact::path));
+    };
+    return is_compiled_as_usual(diagnostic.location) && std::ranges::all_of(diagnostic.context, is_compiled_as_usual) &&
+           !contains(diagnostic.message, "pragma") && !contains(diagnostic.message, "macro");
 }
 
-std::size_t count_of(std::string_view text, std::string_view part) {
-    std::size_t count = 0;
-    for (std::size_t at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) {
-        ++count;
-    }
-    return count;
-}
+class Precompiler {
+public:
+    Precompiler(const Builder& builder, const SourceCompile& compile)
+        : builder_(builder), compile_(compile), headers_(builder, compile.job) {}
 
-/// Clang does not save the macros that were pushed, and preprocessed text does not show them.
-bool may_leave_macro_pushed(const Strings& files, const World& world) {
-    std::size_t pushes = 0;
-    std::size_t pops = 0;
-    for (const std::string& path : files) {
-        const std::string text = try_read(world.locate(path)).value_or("");
-        pushes += count_of(text, "push_macro");
-        pops += count_of(text, "pop_macro");
+    FinishedCompile run(Observer& observer) {
+        find_header();
+        weigh_missing_headers();
+        if (!wanted_.empty() && is_worth_waiting()) {
+            headers_.make(wanted_, compile_.prefixes);
+            find_header();
+            wanted_.clear();
+            wanted_if_slow_.clear();
+        }
+        if (header_) {
+            wanted_if_slow_.clear();
+        }
+        // The promise is destroyed first, also by an exception, and that ends the thread.
+        std::future<void> ordering;
+        std::promise<void> compiling;
+        if (!wanted_.empty() || !wanted_if_slow_.empty()) {
+            ordering = std::async(std::launch::async, [this, end = compiling.get_future()] { order_headers(end); });
+        }
+        FinishedCompile finished = compile(observer);
+        compiling.set_value();
+        if (ordering.valid()) {
+            ordering.get();
+        }
+        finished.note = note(finished);
+        return finished;
     }
-    return pushes > pops;
-}
+
+private:
+    void find_header() {
+        header_.reset();
+        missing_.clear();
+        for (const Prefix& prefix : compile_.prefixes) {
+            refusal_ = headers_.refusal(prefix);
+            if (refusal_) {
+                why_none_ = refusal_->reason;
+                continue;
+            }
+            const std::optional<PrefixSurvey> survey = find_survey(builder_, compile_.job, prefix);
+            if (survey && survey->lines == 0) {
+                why_none_ = survey->obstacle;
+            } else if (survey && take_header(prefix, *survey)) {
+                return;
+            } else {
+                missing_.push_back(&prefix);
+            }
+        }
+        // Another module, or another source, may have had the same start precompiled.
+        for (const Prefix* prefix : missing_) {
+            const std::size_t count = headers_.longest_known(*prefix);
+            if (count > 0 && take_header(*prefix, survey_of(builder_, compile_.job, prefix->first(count)))) {
+                if (count == prefix->lines.size()) {
+                    std::erase(missing_, prefix);
+                }
+                return;
+            }
+        }
+    }
+
+    bool take_header(const Prefix& prefix, const PrefixSurvey& survey) {
+        header_ = headers_.find(prefix, survey);
+        prefix_ = &prefix;
+        lines_ = survey.lines;
+        return header_.has_value();
+    }
+
+    /// Names the record which says that a source with this prefix was compiled before.
+    [[nodiscard]] ActionId id_of_sighting(const Prefix& prefix) const {
+        Key key("sighting");
+        key.add(compile_.job.with_only({}).key(prefix).digest()).add(to_bytes(prefix.lines));
+        if (prefix.has_own_headers) {
+            key.add(builder_.world.root);
+        }
+        return key.id();
+    }
+
+    void weigh_missing_headers() {
+        for (const Prefix* prefix : missing_) {
+            Strings changes;
+            const bool was_seen = builder_.cache.find(id_of_sighting(*prefix), builder_.world, &changes).has_value();
+            if (!was_seen) {
+                unseen_.push_back(prefix);
+            }
+            if (!was_seen && !changes.empty()) {
+                why_none_ = "its own headers are being edited";
+            } else if (was_seen || compile_.is_asked_for) {
+                wanted_.push_back(*prefix);
+            } else if (builder_.background.can_run(compile_.job.tool)) {
+                wanted_if_slow_.push_back(*prefix);
+            }
+        }
+    }
+
+    [[nodiscard]] bool is_worth_waiting() const {
+        return !builder_.background.can_run(compile_.job.tool) ||
+               compile_.waiting >= std::max(fewest_units, units_per_job * builder_.jobs.limit());
+    }
+
+    /// Runs beside the compile, until `end`.
+    void order_headers(const std::future<void>& end) {
+        const auto has_ended_within = [&](auto time) { return end.wait_for(time) != std::future_status::timeout; };
+        if (wanted_.empty()) {
+            if (has_ended_within(slow_compile)) {
+                return;
+            }
+            wanted_ = wanted_if_slow_;
+        }
+        const std::string order = to_bytes(HeaderOrder{compile_.job, wanted_, compile_.prefixes});
+        while (!has_ended_within(polling_period)) {
+            if (builder_.jobs.has_idle_slot()) {
+                builder_.background.start(order);
+                return;
+            }
+        }
+        builder_.background.start_after_request(order);
+    }
+
+    FinishedCompile compile(Observer& observer) {
+        std::optional<Refusal> objection;
+        if (header_) {
+            auto run = std::make_unique<StepRun>(builder_, compile_.job.tool, compile_.with_header(*header_));
+            objection = objection_to(*run, observer);
+            if (!objection) {
+                return {.run = std::move(run), .used_header = true};
+            }
+            why_none_ = objection->reason;
+        }
+        auto run = std::make_unique<StepRun>(builder_, compile_.job.tool, compile_.plain);
+        // An error in the source is no fault of the header's, and will soon be mended.
+        if (objection && (run->succeeded() || !objection->is_for_warnings)) {
+            objection->evidence = header_->evidence;
+            headers_.refuse(*prefix_, *objection);
+        }
+        if (run->succeeded()) {
+            note_sightings(record_compile(*run, compile_.job.settings, observer), observer);
+            if (refusal_ && refusal_->is_for_warnings && run->report.text.empty()) {
+                headers_.refuse(compile_.prefixes.back(), {.evidence = refusal_->evidence});
+            }
+        }
+        return {.run = std::move(run)};
+    }
+
+    /// Says why a compile that used the header may differ from a plain one. If it cannot, this records its evidence.
+    std::optional<Refusal> objection_to(const StepRun& run, Observer& observer) {
+        const Report& report = run.report;
+        if (report.precompiled_refused || run.output().signal != 0) {
+            return Refusal{.reason = "the compiler refused it"};
+        }
+        const auto reads_the_same = [&](const Diagnostic& one) {
+            return is_unaffected(one, compile_.source, header_->evidence);
+        };
+        const bool is_unexplained = report.diagnostics.empty() && (!report.text.empty() || !run.succeeded());
+        if (is_unexplained || !std::ranges::all_of(report.diagnostics, reads_the_same)) {
+            return Refusal{.reason = "the compiler had something to say about a header", .is_for_warnings = true};
+        }
+        if (!run.succeeded()) {
+            if (compile_.accepts) {
+                return Refusal{.reason = "the compile failed with it", .is_for_warnings = true};
+            }
+            return std::nullopt;
+        }
+        const std::string& root = builder_.world.root;
+        if ((header_->holds_own_headers && root != "/" &&
+             contains(report.text + read_file(run.step.output), root + "/")) ||
+            (compile_.accepts && !compile_.accepts(run))) {
+            return Refusal{.reason = "it would change a name in the code"};
+        }
+        Observer seen(builder_.world);
+        const Strings files = record_compile(run, compile_.job.settings, seen);
+        const auto was_read = [&](const std::string& path) { return std::ranges::binary_search(files, path); };
+        if (!std::ranges::all_of(prefix_->passed_through, was_read)) {
+            return Refusal{.reason = "the compiler found other headers than kbuild expected"};
+        }
+        note_sightings(files, seen);
+        observer.absorb(seen.evidence());
+        observer.absorb(header_->evidence);
+        return std::nullopt;
+    }
+
+    /// Follows a compile that opened `files`. A prefix with the module's own headers counts as seen only until one of
+    /// them changes.
+    void note_sightings(const Strings& files, const Observer& observer) {
+        if (unseen_.empty()) {
+            return;
+        }
+        if (total_size(files, builder_.world, worthwhile_header_bytes) < worthwhile_header_bytes) {
+            why_none_ = "its headers are small";
+            return;
+        }
+        for (const Prefix* prefix : unseen_) {
+            Evidence own;
+            if (prefix->has_own_headers) {
+                own.files = observer.evidence().files;
+                std::erase_if(own.files, [&](const FileFact& fact) {
+                    return is_absolute(fact.path) || fact.path == compile_.source ||
+                           fact.expect != FileFact::Expect::content;
+                });
+            }
+            builder_.cache.keep(id_of_sighting(*prefix), builder_.world, {{}, std::move(own)});
+        }
+    }
+
+    [[nodiscard]] std::string note(const FinishedCompile& finished) const {
+        if (finished.used_header) {
+            return "with a precompiled header of " + std::to_string(lines_) + (lines_ == 1 ? " include" : " includes");
+        }
+        if (!wanted_.empty()) {
+            return "no precompiled header yet: one is being made";
+        }
+        if (!why_none_.empty()) {
+            return "no precompiled header: " + why_none_;
+        }
+        return "no precompiled header yet: these includes are new";
+    }
+
+    const Builder& builder_;
+    const SourceCompile& compile_;
+    const PrecompiledHeaders headers_;
+
+    std::optional<Precompiled> header_;
+    const Prefix* prefix_ = nullptr; ///< The one that `header_` is for, and how many of its lines.
+    std::size_t lines_ = 0;
+    std::optional<Refusal> refusal_; ///< That of the last prefix.
+    std::string why_none_;
+
+    std::vector<const Prefix*> missing_; ///< Those that may be precompiled, and have not been.
+    std::vector<const Prefix*> unseen_;
+    std::vector<Prefix> wanted_;
+    std::vector<Prefix> wanted_if_slow_;
+};
 
 } // namespace
 
-void Precompiler::read_lines(Observer& observer) {
-    const Source& source = compiler_.unit.source;
-    const std::string& root = compiler_.builder.world.root;
-    // A header beside the source is named by an absolute path, which debug information would show.
-    const bool can_name_by_path = compiler_.tool.compiler->traits().precompiles_by_path &&
-                                  !compiler_.plan.settings.debug && root.find_first_of("\"=\\") == std::string::npos &&
-                                  is_plain(source.name.substr(0, 1), "./");
-    std::string text;
-    if (source.content) {
-        text = *source.content;
-    } else {
-        text = observer.text(source.name).value_or("");
+FinishedCompile run_compile(const Builder& builder, const SourceCompile& compile, Observer& observer) {
+    if (!compile.prefixes.empty()) {
+        return Precompiler(builder, compile).run(observer);
     }
-    for (const Include& include : leading_includes(text)) {
-        const std::string beside = path_in(parent_of(source.name), include.name);
-        if (!include.quoted || source.content || !observer.is_file(beside)) {
-            lines_.push_back({include, ""});
-        } else if (can_name_by_path) {
-            lines_.push_back({include, beside});
-        } else {
-            break;
-        }
+    auto run = std::make_unique<StepRun>(builder, compile.job.tool, compile.plain);
+    if (run->succeeded()) {
+        record_compile(*run, compile.job.settings, observer);
     }
-}
-
-Strings Precompiler::include_lines(std::size_t count) const {
-    Strings texts;
-    for (const Line& line : std::span(lines_).first(count)) {
-        std::string name = line.include.name;
-        if (!line.beside.empty()) {
-            name = path_in(own_header_prefix(compiler_.builder.world.root), line.beside);
-        }
-        if (line.include.quoted) {
-            texts.push_back("#include " + in_quotes(name));
-        } else {
-            texts.push_back("#include <" + name + ">");
-        }
-    }
-    return texts;
-}
-
-MakeStep Precompiler::maker(Product product, const std::string& file) const {
-    CompileJob job = compiler_.job;
-    job.product = product;
-    job.source = file;
-    job.folder = compiler_.builder.world.root;
-    job.kernels.clear();
-    return [this, job](const std::string& work) { return compiler_.step_for(job, work); };
-}
-
-std::string Precompiler::write_prefix(const std::string& text) const {
-    return path_in(compiler_.builder.cache.tree({{prefix_file_name, text}}), prefix_file_name);
-}
-
-std::size_t Precompiler::survey(std::size_t count, Observer& observer) const {
-    while (count > 0 && compiler_.tool.compiler->traits().rereads_prefix) {
-        const std::string file = write_prefix(prefix_survey_text(include_lines(count)));
-        const StepRun run(compiler_.builder, compiler_.tool, maker(Product::prefix_survey, file));
-        if (!run.succeeded()) {
-            count /= 2; // A header may refuse to be included twice.
-            continue;
-        }
-        const Strings files = compiler_.record(run, observer);
-        if (!is_worthwhile(files, observer.world()) || may_leave_macro_pushed(files, observer.world())) {
-            return 0;
-        }
-        std::size_t safe = run.report.precompilable_lines;
-        if (safe == count) {
-            safe = survey_initializers(count, observer);
-        }
-        if (safe == count) {
-            break;
-        }
-        // What is left must be surveyed again, since it may rely on a later line.
-        count = safe;
-    }
-    return count;
-}
-
-std::size_t Precompiler::survey_initializers(std::size_t count, Observer& observer) const {
-    if (!maker(Product::initializer_survey, "/prefix")(any_work_folder).declined.empty()) {
-        return count;
-    }
-    const std::string file = write_prefix(initializer_survey_text(include_lines(count)));
-    const StepRun run(compiler_.builder, compiler_.tool, maker(Product::initializer_survey, file));
-    if (!run.succeeded()) {
-        return 0;
-    }
-    compiler_.record(run, observer);
-    return std::min(count, run.report.precompilable_lines);
-}
-
-/// A result with no file says that these includes cannot be precompiled.
-CachedValue Precompiler::make(std::size_t count, Observer& observer) const {
-    const Builder& builder = compiler_.builder;
-    Observer surveyed(builder.world);
-    count = survey(count, surveyed);
-    if (count == 0) {
-        observer.absorb(surveyed.evidence());
-        return {};
-    }
-    builder.events.progress("precompiling the headers of " + compiler_.unit.source.name);
-    const std::string file =
-        write_prefix(join(include_lines(count), "\n") + "\ntypedef int kbuild_end_of_precompiled_header;\n");
-    const StepRun run(builder, compiler_.tool, maker(Product::precompiled_header, file));
-    if (!run.succeeded()) {
-        observer.unrepeatable("it failed");
-        return {};
-    }
-    const Strings files = compiler_.record(run, observer);
-    observer.absorb(surveyed.evidence());
-    // A warning would name the wrong includer, and would not come again with each source.
-    if (!run.report.text.empty() || !is_worthwhile(files, builder.world)) {
-        return {};
-    }
-    const bool names_one =
-        std::ranges::any_of(std::span(lines_).first(count), [](const Line& line) { return !line.beside.empty(); });
-    const bool holds_own_headers = names_one || !std::ranges::all_of(files, is_absolute);
-    return {to_bytes(holds_own_headers), run.publish(observer)};
-}
-
-/// Gives nothing if the header does not exist and is not yet worth making.
-std::optional<CacheEntry> Precompiler::find_or_make(const SeenIncludes& seen) const {
-    const Builder& builder = compiler_.builder;
-    const ActionId id = Key("precompiled").add(id_).add(std::to_string(seen.lines)).id();
-    if (std::optional<CacheEntry> header = builder.cache.find(id, builder.world)) {
-        return header;
-    }
-    const bool is_first_build = seen.time > builder.steps.request_start();
-    if (is_first_build && compiler_.waiting < worthwhile_units) {
-        return std::nullopt;
-    }
-    return builder.cache.remember(id, builder.world, [&](Observer& own) { return make(seen.lines, own); });
-}
-
-std::optional<Precompiled> Precompiler::obtain(Observer& observer) {
-    const Builder& builder = compiler_.builder;
-    if (!compiler_.plan.precompile || compiler_.tool.compiler->traits().precompiled_suffix.empty()) {
-        return std::nullopt;
-    }
-    read_lines(observer);
-    if (lines_.empty()) {
-        return std::nullopt;
-    }
-    Step step = maker(Product::precompiled_header, "/prefix")(any_work_folder);
-    if (!step.declined.empty()) {
-        lines_.clear();
-        return std::nullopt;
-    }
-
-    Key key = key_of(compiler_.tool, std::move(step), builder.world.root);
-    id_ = key.add(builder.world.root).add(join(include_lines(lines_.size()), "\n")).id();
-    seen_record_ = builder.cache.find(id_, builder.world, &changes_);
-    if (!seen_record_) {
-        return std::nullopt;
-    }
-    const auto seen = from_bytes<SeenIncludes>(seen_record_->payload);
-    if (seen.lines == 0) {
-        return std::nullopt;
-    }
-    std::optional<CacheEntry> header = find_or_make(seen);
-    if (!header) {
-        return std::nullopt;
-    }
-    if (header->blob.path.empty() || !header->evidence.unrepeatable.empty()) {
-        give_up();
-        return std::nullopt;
-    }
-    return Precompiled{header->blob.path, std::move(header->evidence), from_bytes<bool>(header->payload)};
-}
-
-bool Precompiler::is_like_ordinary(const StepRun& run, const Precompiled& header) const {
-    if (run.report.precompiled_refused || run.output().signal != 0) {
-        return false;
-    }
-    // A diagnostic about a header would name other includers, and a pragma that was lost may have silenced it.
-    const std::string& source = compiler_.job.source;
-    const auto is_in_source = [&](const Location& place) { return place.file == source; };
-    const auto is_about_source = [&](const Diagnostic& one) {
-        return is_in_source(one.location) && !contains(one.message, "pragma") &&
-               std::ranges::all_of(one.context, is_in_source);
-    };
-    const std::vector<Diagnostic>& diagnostics = run.report.diagnostics;
-    if (!std::ranges::all_of(diagnostics, is_about_source) || (diagnostics.empty() && !run.report.text.empty())) {
-        return false;
-    }
-    if (!run.succeeded()) {
-        return !diagnostics.empty();
-    }
-    const std::string& root = compiler_.builder.world.root;
-    return !header.holds_own_headers || root == "/" ||
-           !contains(run.report.text + read_file(run.step.output), root + "/");
-}
-
-void Precompiler::note(const Strings& files, const Evidence& evidence) const {
-    const World& world = compiler_.builder.world;
-    if (!is_worthwhile(files, world)) {
-        return;
-    }
-    // The compiler found a precompiled header of the user's, which may hold anything.
-    const std::string& suffix = compiler_.tool.compiler->traits().precompiled_suffix;
-    if (std::ranges::any_of(files, [&](const std::string& path) { return contains(path + "/", suffix + "/"); })) {
-        return;
-    }
-    // If the headers changed since last time, the user is editing them, so only those of libraries are taken.
-    const bool is_editing = !changes_.empty();
-    const auto is_own = [](const Line& line) { return line.include.quoted; };
-    const auto end = is_editing ? std::ranges::find_if(lines_, is_own) : lines_.end();
-    Evidence headers;
-    for (const FileFact& fact : evidence.files) {
-        const bool is_left_out = fact.path == compiler_.unit.source.name || (is_editing && !is_absolute(fact.path));
-        if (!is_left_out && fact.path != compiler_.job.source && std::ranges::binary_search(files, fact.path)) {
-            headers.files.push_back(fact);
-        }
-    }
-    const SeenIncludes seen{static_cast<std::size_t>(end - lines_.begin()), now()};
-    compiler_.builder.cache.keep(id_, world, {{to_bytes(seen)}, std::move(headers)});
-}
-
-void Precompiler::give_up() {
-    seen_record_->payload = to_bytes(SeenIncludes{});
-    compiler_.builder.cache.keep(id_, compiler_.builder.world, *seen_record_);
+    return {.run = std::move(run)};
 }
 
 } // namespace kbuild

@@ -1,60 +1,40 @@
-// Automatic precompiled headers. One is made of a source's first includes once they have been seen before, unchanged.
-// It is kept with its own evidence, so the compiler's weaker validation is never relied on. It must never change the
-// result, so it is surveyed before it is made, and a compile that used it is checked afterwards.
+// Compiles one source, with a precompiled header if there is one, and has one made if that is worth it.
+// A header must never change the result. It is surveyed before it is made, and a compile that used it is checked.
 #pragma once
 
-#include "build/source_text.hpp"
-#include "build/unit.hpp"
+#include "build/precompiled_headers.hpp"
 
 namespace kbuild {
 
-struct Precompiled {
-    std::string path;
-    Evidence evidence;
-    bool holds_own_headers = false; ///< Some of its files are the module's, which it may know by other names.
+struct SourceCompile {
+    HeaderJob job{};
+    std::vector<Prefix> prefixes{}; ///< If there are none, it is compiled in the plain way.
+    std::string source{};           ///< As diagnostics name it.
+    bool is_asked_for = false;      ///< The module's `precompile` names one of its headers.
+    std::size_t waiting = 1;        ///< How many of the plan's units have not been started, with this one.
+
+    MakeStep plain{};
+    std::function<MakeStep(const Precompiled&)> with_header{};
+    /// If set, this has the last word on a successful compile that used the header.
+    std::function<bool(const StepRun&)> accepts{};
 };
 
-class Precompiler {
-public:
-    explicit Precompiler(const UnitCompiler& compiler) : compiler_(compiler) {}
+struct FinishedCompile {
+    std::unique_ptr<StepRun> run{};
+    bool used_header = false;
+    std::string note{}; ///< Says why a precompiled header was or was not used.
+};
 
-    /// Finds or makes the header. Gives nothing if the source should be compiled without one.
-    std::optional<Precompiled> obtain(Observer& observer);
-    /// Says whether a compile that used the header gave just what an ordinary one would.
-    [[nodiscard]] bool is_like_ordinary(const StepRun& run, const Precompiled& header) const;
-    [[nodiscard]] bool wants_note() const { return !lines_.empty() && !seen_record_; }
-    /// Remembers that the includes were seen. It follows an ordinary compile, which opened `files`.
-    void note(const Strings& files, const Evidence& evidence) const;
-    /// The header is of no use to this source. It is not tried again while its files stay the same.
-    void give_up();
+/// If the compile succeeds, `observer` gets all that it depended on.
+FinishedCompile run_compile(const Builder& builder, const SourceCompile& compile, Observer& observer);
 
-private:
-    struct Line {
-        Include include;
-        std::string beside; ///< The file beside the source that it names, if there is one.
-    };
-    /// The payload of the record which says that these includes were compiled before.
-    struct SeenIncludes {
-        std::size_t lines = 0; ///< How many of them to precompile. It is 0 after `give_up`.
-        Time time = 0;
-        template <class Archive> void serialize(Archive& archive) { archive(lines, time); }
-    };
+/// What the worker is sent, to make headers beside a build.
+struct HeaderOrder {
+    HeaderJob job{};
+    std::vector<Prefix> wanted{};
+    std::vector<Prefix> all{};
 
-    void read_lines(Observer& observer);
-    [[nodiscard]] Strings include_lines(std::size_t count) const;
-    [[nodiscard]] MakeStep maker(Product product, const std::string& file) const;
-    [[nodiscard]] std::string write_prefix(const std::string& text) const;
-    /// Gives how many of the first `count` lines are both safe to precompile and worth it.
-    std::size_t survey(std::size_t count, Observer& observer) const;
-    std::size_t survey_initializers(std::size_t count, Observer& observer) const;
-    CachedValue make(std::size_t count, Observer& observer) const;
-    std::optional<CacheEntry> find_or_make(const SeenIncludes& seen) const;
-
-    const UnitCompiler& compiler_;
-    std::vector<Line> lines_;
-    ActionId id_;
-    std::optional<CacheEntry> seen_record_;
-    Strings changes_;
+    template <class Archive> void serialize(Archive& archive) { archive(job, wanted, all); }
 };
 
 } // namespace kbuild

@@ -112,7 +112,7 @@ std::optional<CachedValue> compile_remotely(const UnitCompiler& compiler, Observ
         note(describe_other_producer(remote.report.producer, expected));
         return std::nullopt;
     }
-    compiler.record(preprocessing, observer);
+    record_compile(preprocessing, compiler.plan.settings, observer);
     const BuildOutput output{.warnings = preprocessing.warnings() + remote.report.text,
                              .needs_cxx_library = remote.report.needs_cxx_library};
     return CachedValue{to_bytes(output), remote.publish(observer)};

@@ -61,6 +61,82 @@ std::optional<Include> take_header_name(std::string_view& text) {
     return header;
 }
 
+bool is_at_end_of_line(std::string_view& text) {
+    skip_blanks_and_comments(text, " \t");
+    return text.empty() || text.starts_with('\n') || text.starts_with('\r');
+}
+
+std::string_view take_word(std::string_view& text) {
+    skip(text, " \t");
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(text, is_word_letter) - text.begin());
+    const std::string_view word = text.substr(0, length);
+    text.remove_prefix(length);
+    return word;
+}
+
+/// Removes the "#" and the name of the directive that comes next. The name is empty if something else does.
+std::string_view take_directive_name(std::string_view& text) {
+    skip_blanks_and_comments(text, " \t\r\n");
+    if (!take(text, "#")) {
+        return "";
+    }
+    return take_word(text);
+}
+
+/// If the next line is this directive with at most one word, this removes it and gives the word.
+std::optional<std::string_view> take_short_directive(std::string_view& text, std::string_view name) {
+    std::string_view rest = text;
+    if (take_directive_name(rest) != name) {
+        return std::nullopt;
+    }
+    const std::string_view word = take_word(rest);
+    if (!is_at_end_of_line(rest)) {
+        return std::nullopt;
+    }
+    text = rest;
+    return word;
+}
+
+void skip_pragma_once(std::string_view& text) {
+    if (std::string_view rest = text; take_short_directive(rest, "pragma") == "once") {
+        text = rest;
+    }
+}
+
+std::string take_guard(std::string_view& text) {
+    std::string_view rest = text;
+    const std::optional<std::string_view> tested = take_short_directive(rest, "ifndef");
+    if (!tested || take_short_directive(rest, "define") != tested) {
+        return "";
+    }
+    text = rest;
+    return std::string(*tested);
+}
+
+std::optional<Directive> take_directive(std::string_view& text) {
+    std::string_view rest = text;
+    const std::string_view name = take_directive_name(rest);
+    Directive directive;
+    if (name == "include") {
+        skip(rest, " \t");
+        directive.include = take_header_name(rest);
+        if (!directive.include || !is_at_end_of_line(rest)) {
+            return std::nullopt;
+        }
+    } else {
+        const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+        // Each of these may carry a definition on to the next line.
+        if (name != "define" || contains(line, "\\") || contains(line, "/*") || contains(line, "R\"") ||
+            contains(line, "??/")) {
+            return std::nullopt;
+        }
+        directive.definition = "#define" + std::string(line);
+        rest.remove_prefix(line.size());
+    }
+    text = rest;
+    return directive;
+}
+
 /// `before` and `after` are the text on either side of the word "include" or "embed".
 void add_mention(std::string_view before, std::string_view after, Mentions& mentions) {
     take(after, "_next");
@@ -95,26 +171,21 @@ std::string spliced(std::string_view text) {
     return result.append(text.substr(first));
 }
 
-std::vector<Include> leading_includes(std::string_view text) {
-    std::vector<Include> includes;
+LeadingLines leading_lines(std::string_view text, TextRole role) {
+    LeadingLines lines;
     take(text, byte_order_mark);
-    for (;;) {
-        skip_blanks_and_comments(text, " \t\r\n");
-        if (!take(text, "#")) {
-            return includes;
-        }
-        skip(text, " \t");
-        if (!take(text, "include")) {
-            return includes;
-        }
-        skip(text, " \t");
-        std::optional<Include> header = take_header_name(text);
-        skip_blanks_and_comments(text, " \t");
-        if (!header || !(text.starts_with('\n') || text.starts_with('\r'))) {
-            return includes;
-        }
-        includes.push_back(std::move(*header));
+    if (role == TextRole::header) {
+        skip_pragma_once(text);
+        lines.guard = take_guard(text);
+        skip_pragma_once(text);
     }
+    while (std::optional<Directive> directive = take_directive(text)) {
+        lines.directives.push_back(std::move(*directive));
+    }
+    const bool is_closed = lines.guard.empty() || take_short_directive(text, "endif") == "";
+    skip_blanks_and_comments(text, " \t\r\n");
+    lines.are_all = is_closed && text.empty();
+    return lines;
 }
 
 void add_mentions(std::string_view text, Mentions& mentions) {

@@ -14,8 +14,20 @@ struct Include {
     auto operator<=>(const Include&) const = default;
 };
 
-/// Gives the `#include` lines that come before anything else but comments.
-std::vector<Include> leading_includes(std::string_view text);
+/// An `#include`, or else a `#define` of one line.
+struct Directive {
+    std::optional<Include> include{};
+    std::string definition{};
+};
+
+/// The directives that come before anything else but comments, and a header's guard.
+struct LeadingLines {
+    std::vector<Directive> directives{};
+    std::string guard{};  ///< The macro that a header tests and defines in its first two lines, if any.
+    bool are_all = false; ///< The text has nothing else.
+};
+enum class TextRole { source, header };
+LeadingLines leading_lines(std::string_view text, TextRole role);
 
 /// What a text may make a compiler look for. Comments and skipped groups count too, so it is never too little.
 struct Mentions {

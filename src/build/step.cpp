@@ -73,23 +73,35 @@ Key key_of(const Tool& tool, Step step, const std::string& root) {
     return key;
 }
 
+Step compile_step(const Tool& tool, const Settings& settings, CompileJob job, const std::string& work) {
+    job.work = work;
+    Step step = tool.compiler->compile(tool, settings, job);
+    step.command.environment.insert(job.environment.begin(), job.environment.end());
+    return step;
+}
+
+void tie_to_folder_if_named(std::string_view output, Observer& observer) {
+    if (const std::string& root = observer.world().root; root != "/" && contains(output, root)) {
+        observer.module_folder();
+    }
+}
+
 StepRun::StepRun(const Builder& builder, const Tool& its_tool, MakeStep make)
     : builder_(builder), make_(std::move(make)), store_(store_for(builder.cache, *its_tool.compiler)),
       work_(store_.work()), tool(its_tool), step(accepted(tool, make_(work_.path()))),
       observed(builder, step, work_.path()), report(tool.compiler->read(tool, step, output())) {}
 
 Blob StepRun::publish(Observer& observer) const {
-    const std::string& root = observer.world().root;
-    if (root != "/" && stamp_of(step.output).size < largest_searched_output && contains(read_file(step.output), root)) {
-        observer.module_folder();
+    if (observer.world().root != "/" && stamp_of(step.output).size < largest_searched_output) {
+        tie_to_folder_if_named(read_file(step.output), observer);
     }
     return builder_.cache.publish(step.output);
 }
 
-std::string StepRun::write_log() const {
+std::string StepRun::write_log(const MakeStep& make) const {
     try {
         const std::string folder = store_.log_folder();
-        Step replay = make_(folder);
+        Step replay = make(folder);
         lay_out(replay);
         builder_.processes.find_worker(replay.command);
         std::string text = "To repeat this step:\n" + to_shell(replay.command) + "\n\n" + report.text;
@@ -160,12 +172,12 @@ ErrorDetails StepRun::cause_of_failure() const {
     return {.message = tool.label() + outcome, .help = report.help, .notes = quote_last_lines(report.text)};
 }
 
-ErrorDetails StepRun::failure(const std::string& action, bool keep_log) const {
+ErrorDetails StepRun::failure(const std::string& action, bool keep_log, const MakeStep& replay) const {
     ErrorDetails error = cause_of_failure();
     if (keep_log) {
         error.notes.push_back("while: " + shorten(action, quoted_phrase_width) + " with " + tool.label() +
                               mention_further_errors(report));
-        error.log = write_log();
+        error.log = write_log(replay ? replay : make_);
     }
     return error;
 }

@@ -14,6 +14,11 @@ inline constexpr const char* any_work_folder = "/work-folder";
 /// Gives a key that covers the tool and all that such a step says.
 Key key_of(const Tool& tool, Step step, const std::string& root);
 
+/// Gives the step that does `job` in this work folder.
+Step compile_step(const Tool& tool, const Settings& settings, CompileJob job, const std::string& work);
+/// An output that names the module's folder does not serve a copy of that folder.
+void tie_to_folder_if_named(std::string_view output, Observer& observer);
+
 /// An error cuts a line of a tool's output to this width.
 inline constexpr std::size_t quoted_line_width = 160;
 /// An error cuts text that it quotes within a sentence to this width.
@@ -30,11 +35,12 @@ public:
     [[nodiscard]] std::string warnings() const { return replace_all(report.text, work_.path() + "/", ""); }
     /// Moves the output into the cache. An output that names the module's folder is tied to it.
     Blob publish(Observer& observer) const;
-    /// Gives the first error with its source line. With `keep_log`, writes a log that can replay the step.
-    [[nodiscard]] ErrorDetails failure(const std::string& action, bool keep_log) const;
+    /// Gives the first error with its source line. With `keep_log`, writes a log that can replay the step, or
+    /// the step `replay` that it is a part of.
+    [[nodiscard]] ErrorDetails failure(const std::string& action, bool keep_log, const MakeStep& replay = {}) const;
 
 private:
-    [[nodiscard]] std::string write_log() const;
+    [[nodiscard]] std::string write_log(const MakeStep& make) const;
     [[nodiscard]] bool is_users(const Location& place) const;
     [[nodiscard]] Location shown(Location place) const;
     [[nodiscard]] ErrorDetails cause_of_failure() const;

@@ -12,27 +12,45 @@ class StepCounter {
 public:
     StepCounter(const Events& events, bool may_compile) : events_(events), may_compile_(may_compile) {}
 
-    /// These announce and count a step. They throw if compiling is turned off.
-    void begin_compile(const std::string& action) { count({.text = action, .is_compile = true}); }
-    void begin(const std::string& action) { count({.text = action}); }
-
     [[nodiscard]] bool may_compile() const { return may_compile_; }
     [[nodiscard]] bool any_ran() const { return has_begun_; }
     [[nodiscard]] Time request_start() const { return request_start_; }
+    /// Gives the steps that have ended, in the order in which they began.
+    [[nodiscard]] std::vector<StepTime> times() const;
 
 private:
-    void count(const Event& step) {
-        if (!may_compile_) {
-            throw Error(Fault::failure, "it needs " + step.text);
-        }
-        events_.tell(step);
-        has_begun_ = true;
-    }
+    friend class TimedStep;
 
     const Events& events_;
     bool may_compile_;
     std::atomic<bool> has_begun_ = false;
     Time request_start_ = now();
+    mutable std::mutex mutex_;
+    std::vector<StepTime> times_;
+};
+
+/// Announces a step, and counts and times it until this object is destroyed.
+class TimedStep {
+public:
+    enum class Role {
+        compile,
+        other, ///< A link, or a pass within a compile.
+        probe, ///< It is neither announced nor counted.
+    };
+
+    /// Throws if compiling is turned off.
+    TimedStep(StepCounter& counter, Role role, std::string action);
+    TimedStep(const TimedStep&) = delete;
+    TimedStep& operator=(const TimedStep&) = delete;
+    ~TimedStep();
+
+    std::string note; ///< See `StepTime::note`.
+
+private:
+    StepCounter& counter_;
+    Role role_;
+    std::string action_;
+    Time start_ = now();
 };
 
 } // namespace kbuild

@@ -210,4 +210,11 @@ Strings record_step_inputs(const StepRun& run, StepKind kind, const Settings& se
     return files;
 }
 
+Strings record_compile(const StepRun& run, const Settings& settings, Observer& observer) {
+    if (settings.debug) {
+        observer.module_folder();
+    }
+    return record_step_inputs(run, StepKind::compile, settings, {}, observer);
+}
+
 } // namespace kbuild

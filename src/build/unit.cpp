@@ -1,8 +1,8 @@
 #include "build/unit.hpp"
 
+#include "build/passes.hpp"
 #include "build/precompile.hpp"
 #include "build/remote_compile.hpp"
-#include "build/step_inputs.hpp"
 #include "support/serial.hpp"
 
 namespace kbuild {
@@ -82,29 +82,42 @@ std::span<const Unit> UnitCompiler::units() const {
 
 Step UnitCompiler::step_for(CompileJob filled, const std::string& work) const {
     const bool in_work = filled.folder.empty();
-    filled.work = work;
     if (in_work) {
         filled.folder = work + "/source";
     }
-    Step step = tool.compiler->compile(tool, plan.settings, filled);
+    Step step = compile_step(tool, plan.settings, filled, work);
     if (in_work) {
         step.files[path_in(filled.folder, job.source)] = *unit.source.content;
     }
-    step.command.environment.insert(filled.environment.begin(), filled.environment.end());
     return step;
 }
 
-MakeStep UnitCompiler::maker(const std::string& precompiled) const {
-    CompileJob filled = job;
-    filled.precompiled = precompiled;
-    return [this, filled](const std::string& work) { return step_for(filled, work); };
+MakeStep UnitCompiler::maker() const {
+    return [this](const std::string& work) { return step_for(job, work); };
 }
 
-Strings UnitCompiler::record(const StepRun& run, Observer& observer) const {
-    if (plan.settings.debug) {
-        observer.module_folder();
+SourceCompile UnitCompiler::as_source_compile(Observer& observer) const {
+    const auto with_header = [this](const Precompiled& header) -> MakeStep {
+        CompileJob filled = job;
+        filled.precompiled = header.path;
+        filled.after_precompiled = header.lost_pragmas;
+        return [this, filled](const std::string& work) { return step_for(filled, work); };
+    };
+    SourceCompile compile{.job = header_job_for(unit.source.name, tool, plan.settings, job, builder.world.root),
+                          .source = job.source,
+                          .waiting = waiting,
+                          .plain = maker(),
+                          .with_header = with_header};
+    if (!plan.precompile || tool.compiler->traits().precompiled_suffix.empty()) {
+        return compile;
     }
-    return record_step_inputs(run, StepKind::compile, plan.settings, {}, observer);
+    compile.prefixes = prefixes_of(unit, plan, observer);
+    std::erase_if(compile.prefixes, [&](const Prefix& prefix) {
+        return !compile.job.maker(Product::precompiled_header, prefix, "/prefix")(any_work_folder).declined.empty();
+    });
+    compile.is_asked_for = std::ranges::any_of(
+        compile.prefixes, [&](const Prefix& prefix) { return prefix.includes_any(plan.worth_precompiling); });
+    return compile;
 }
 
 CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& action, Observer& observer) const {
@@ -121,39 +134,28 @@ CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& acti
 
 CachedValue UnitCompiler::compile(Observer& observer) const {
     const std::string action = "compiling " + unit.source.name;
-    if (!plan.probing) {
-        builder.steps.begin_compile(action);
-    }
+    TimedStep timed(builder.steps, plan.probing ? TimedStep::Role::probe : TimedStep::Role::compile, action);
     if (uses_launcher()) {
         if (std::optional<CachedValue> object = compile_remotely(*this, observer)) {
             return std::move(*object);
         }
     }
-    Precompiler precompiler(*this);
-    std::optional<Precompiled> header = precompiler.obtain(observer);
-    std::optional<StepRun> run(std::in_place, builder, tool, maker(header ? header->path : ""));
-    if (header && !precompiler.is_like_ordinary(*run, *header)) {
-        const bool was_refused = run->report.precompiled_refused;
-        header.reset();
-        run.emplace(builder, tool, maker());
-        // An error in the source is no fault of the header's, and will soon be mended.
-        if (was_refused || run->succeeded()) {
-            precompiler.give_up();
-        }
+    if (std::optional<CachedValue> object = compile_in_passes(*this, observer, timed.note)) {
+        return std::move(*object);
     }
-    if (!run->succeeded()) {
-        return failure_of(*run, action, observer);
+    const FinishedCompile finished = run_compile(builder, as_source_compile(observer), observer);
+    timed.note += finished.note;
+    if (timed.note.empty() && !tool.compiler->traits().precompiled_suffix.empty()) {
+        timed.note = plan.precompile ? "no precompiled header: it does not start with an include that can be precompiled"
+                                     : "no precompiled header: compiler.precompile is false";
     }
-    const Strings files = record(*run, observer);
-    if (header) {
-        observer.absorb(header->evidence);
-    } else if (precompiler.wants_note()) {
-        precompiler.note(files, observer.evidence());
+    const StepRun& run = *finished.run;
+    if (!run.succeeded()) {
+        return failure_of(run, action, observer);
     }
-    const BuildOutput output{.warnings = run->warnings(),
-                             .kernels = run->report.kernels,
-                             .needs_cxx_library = run->report.needs_cxx_library};
-    return {to_bytes(output), run->publish(observer)};
+    const BuildOutput output{
+        .warnings = run.warnings(), .kernels = run.report.kernels, .needs_cxx_library = run.report.needs_cxx_library};
+    return {to_bytes(output), run.publish(observer)};
 }
 
 BuildOutput UnitCompiler::refusal(const Step& step) const {

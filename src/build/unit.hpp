@@ -9,6 +9,8 @@ namespace kbuild {
 using Environments = std::map<Language, Environment>;
 Environments environments_of(const Plan& plan, Observer& observer);
 
+struct SourceCompile;
+
 class UnitCompiler {
 public:
     UnitCompiler(const Builder& builder, const Plan& plan, std::size_t index, std::size_t waiting,
@@ -18,8 +20,8 @@ public:
     BuildOutput build(Evidence& evidence) const;
     /// Gives an output that holds a failure if the compiler declines the job.
     [[nodiscard]] BuildOutput refusal(const Step& step) const;
-    /// With no `precompiled` header, this is the step that a clean build runs.
-    [[nodiscard]] MakeStep maker(const std::string& precompiled = {}) const;
+    /// Gives the step that a clean build runs.
+    [[nodiscard]] MakeStep maker() const;
 
     const Builder& builder;
     const Plan& plan;
@@ -30,8 +32,6 @@ public:
     CompileJob job;
 
     [[nodiscard]] Step step_for(CompileJob filled, const std::string& work) const;
-    /// Records all that a successful run depended on, and returns the files that it opened, sorted.
-    Strings record(const StepRun& run, Observer& observer) const;
 
 private:
     /// Gives `unit`, and those that the same step compiles with it.
@@ -39,6 +39,7 @@ private:
     [[nodiscard]] bool uses_launcher() const { return !plan.launcher.empty() && tool.compiler->traits().launchable; }
     /// `run` failed. This throws its error, unless another compiler may succeed.
     CachedValue failure_of(const StepRun& run, const std::string& action, Observer& observer) const;
+    [[nodiscard]] SourceCompile as_source_compile(Observer& observer) const;
     CachedValue compile(Observer& observer) const;
 };
 

@@ -1,7 +1,10 @@
 #include "cli/backends.hpp"
 #include "cli/inputs.hpp"
 #include "cli/json.hpp"
+#include "cli/render.hpp"
 #include "cli/terminal.hpp"
+
+#include <array>
 
 namespace kbuild::cli {
 namespace {
@@ -63,11 +66,39 @@ std::vector<Artifact> build_modules(const Session& session, const std::vector<Sp
     return {session.build_to(specs.front(), fs::absolute(output))};
 }
 
+std::string in_seconds(double seconds) {
+    std::array<char, 32> text{};
+    std::snprintf(text.data(), text.size(), "%8.2f", seconds);
+    return text.data();
+}
+
+/// Gives a table of the longest steps, in the order in which they began.
+std::string timeline_of(std::vector<StepTime> steps) {
+    constexpr std::size_t most_rows = 24;
+    if (steps.empty()) {
+        return "";
+    }
+    Table table{{"start, s", " took, s", "step"},
+                {in_seconds(0), in_seconds(steps.front().start), "finding compilers, libraries and cached results"}};
+    const std::size_t left_out = steps.size() - std::min(steps.size(), most_rows);
+    std::ranges::stable_sort(steps, std::greater(), &StepTime::seconds);
+    steps.resize(steps.size() - left_out);
+    std::ranges::stable_sort(steps, {}, &StepTime::start);
+    for (const StepTime& step : steps) {
+        const std::string note = step.note.empty() ? "" : " (" + step.note + ")";
+        table.push_back({in_seconds(step.start), in_seconds(step.seconds), step.action + note});
+    }
+    if (left_out > 0) {
+        table.push_back({"", "", "shorter steps, which --json lists: " + std::to_string(left_out)});
+    }
+    return aligned(table);
+}
+
 std::string explanation_of(const Artifact& artifact) {
     if (artifact.cached) {
         return artifact.name + " is up to date";
     }
-    return artifact.name + " was built, because " + join(artifact.reasons, "; ");
+    return artifact.name + " was built, because " + join(artifact.reasons, "; ") + "\n" + timeline_of(artifact.steps);
 }
 
 int run_build(Invocation& invocation) {
@@ -114,7 +145,7 @@ Verb build_verb() {
                 {{"output,o", "FILE", "write the module there, to be used without kbuild"}},
                 {{"dry-run", nullptr, "print the commands of a clean build, and run none"},
                  {"compile-commands", nullptr, "write compile_commands.json for editors, and build nothing"},
-                 {"explain", nullptr, "say what changed since the last build"},
+                 {"explain", nullptr, "say what changed since the last build, and where the time went"},
                  {"no-compile", nullptr, "fail unless the cache or a bundle holds the result"}}),
             .run = run_build};
 }

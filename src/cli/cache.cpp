@@ -83,7 +83,7 @@ int show_cache_usage(Invocation& invocation) {
 }
 
 int run_cache(Invocation& invocation) {
-    const std::string action = invocation.action({"info", "trim", "clear", "pack", "unpack"});
+    const std::string action = invocation.action({"info", "trim", "clear", "wait", "pack", "unpack"});
     Words operands = invocation.operands();
     operands.erase(operands.begin());
     if (action == "pack") {
@@ -101,6 +101,8 @@ int run_cache(Invocation& invocation) {
         invocation.session().trim_cache(std::uint64_t{0});
     } else if (action == "trim") {
         invocation.session().trim_cache(std::nullopt);
+    } else if (action == "wait") {
+        invocation.session().wait_for_precompiling();
     }
     return show_cache_usage(invocation);
 }
@@ -109,9 +111,10 @@ int run_cache(Invocation& invocation) {
 
 Verb cache_verb() {
     return {.name = "cache",
-            .operands = "info|trim|clear|pack|unpack [INPUT...]",
+            .operands = "info|trim|clear|wait|pack|unpack [INPUT...]",
             .summary = "Shows, trims or empties the cache, or packs and unpacks bundles.\n"
                        "The least recently used entries go first. Only what kbuild wrote is removed.\n"
+                       "`wait` returns once the precompiled headers that are being made are in the cache.\n"
                        "`pack INPUT... -o FILE` builds modules ahead of time, and `unpack FILE` takes them in.",
             .options = pack_options(),
             .run = run_cache};

@@ -19,9 +19,6 @@ namespace po = boost::program_options;
 
 namespace {
 
-/// This has a terminal go to the start of the line and erase it.
-constexpr const char* erase_line = "\r\033[K";
-constexpr std::size_t progress_width = 72;
 constexpr std::uint64_t most_jobs = 1024;
 
 /// Gives "  -o, --output FILE", with the long names of all options in one column.
@@ -119,8 +116,6 @@ Invocation::Invocation(const Verb& verb, const Words& arguments) : verb_(verb) {
     }
 }
 
-Invocation::~Invocation() { clear_progress(); }
-
 Words Invocation::all(const std::string& name) const {
     if (!has(name)) {
         return {};
@@ -181,24 +176,19 @@ void Invocation::show(const Event& event) {
     compiled_ = compiled_ || event.is_compile;
     if (event.type == Event::Type::note) {
         say("note: " + event.text);
-    } else if (has("verbose") && event.type != Event::Type::loaded) {
-        say(event.type == Event::Type::command ? "+ " + event.text : event.text);
-    } else if (event.type == Event::Type::progress && !has("quiet") && self::errors_go_to_terminal()) {
-        std::fprintf(stderr, "%s%s", erase_line, shorten(event.text, progress_width).c_str());
-        progress_shown_ = true;
-    }
-}
-
-void Invocation::clear_progress() {
-    if (std::exchange(progress_shown_, false)) {
-        std::fputs(erase_line, stderr);
+    } else if (has("verbose") && event.type == Event::Type::command) {
+        say("+ " + event.text);
+    } else if (has("verbose") && event.type == Event::Type::progress) {
+        say(event.text);
+    } else if (!has("quiet")) {
+        progress_.see(event);
     }
 }
 
 void Invocation::say(const std::string& text) {
     const std::lock_guard guard(writing_);
     if (!has("quiet") && !text.empty()) {
-        clear_progress();
+        progress_.clear();
         std::fprintf(stderr, text.ends_with('\n') ? "%s" : "%s\n", text.c_str());
     }
 }
@@ -216,7 +206,7 @@ void Invocation::print(std::string_view text) {
         say(std::string(text));
         return;
     }
-    clear_progress();
+    progress_.clear();
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
         throw Error(Fault::failure, "cannot write to standard output");
     }

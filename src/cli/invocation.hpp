@@ -1,7 +1,7 @@
 // One run of the command: its parsed arguments, its Session and its output.
 #pragma once
 
-#include <kbuild/session.hpp>
+#include "cli/progress.hpp"
 
 #include <mutex>
 #include <string_view>
@@ -54,7 +54,6 @@ class Invocation {
 public:
     /// Throws on bad usage.
     Invocation(const Verb& verb, const Words& arguments);
-    ~Invocation();
 
     [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
     /// Every value that the option was given, in order.
@@ -83,15 +82,14 @@ public:
 
 private:
     void show(const Event& event);
-    void clear_progress();
     [[nodiscard]] bool sends_file_to_standard_output() const;
 
     const Verb& verb_;
     std::map<std::string, Words> values_;
     Cancel cancel_;
-    std::optional<Session> session_;
     std::recursive_mutex writing_;
-    bool progress_shown_ = false;
+    Progress progress_{writing_};
+    std::optional<Session> session_;
     bool compiled_ = false;
 };
 

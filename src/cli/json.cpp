@@ -83,10 +83,15 @@ std::string to_json(const ErrorDetails& error, const Rank* rank) {
 
 std::string to_json(const std::vector<Artifact>& modules) {
     return dump_list("modules", modules, [](const Artifact& one) {
+        Json steps = Json::array();
+        for (const StepTime& step : one.steps) {
+            steps.push_back(
+                {{"action", step.action}, {"start", step.start}, {"seconds", step.seconds}, {"note", step.note}});
+        }
         return Json{{"name", one.name},         {"artifact", one.path.string()},
                     {"cached", one.cached},     {"kind", kind_name(one.kind)},
                     {"compiler", one.compiler}, {"digest", one.digest},
-                    {"reasons", one.reasons},   {"warnings", one.warnings}};
+                    {"reasons", one.reasons},   {"warnings", one.warnings}, {"steps", steps}};
     });
 }
 

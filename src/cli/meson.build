@@ -15,6 +15,7 @@ command_sources = files(
   'main.cpp',
   'markup.cpp',
   'profile.cpp',
+  'progress.cpp',
   'render.cpp',
   'report.cpp',
   'result_reader.cpp',

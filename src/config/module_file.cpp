@@ -31,6 +31,7 @@ Schema module_schema(const TomlValue& document, const Strings& dialects) {
         {"exact_math", Shape::boolean},
         {"relocatable_device_code", Shape::boolean},
         {"kernels", Shape::texts},
+        {"precompile", Shape::texts},
     };
     add_rules(section, "flags.", dialect_rules(dialects));
     add_rules(section, "link_flags.", dialect_rules(dialects));
@@ -89,6 +90,7 @@ void apply(const TomlValue& section, Spec& spec) {
     each("libraries", [&](const std::string& text) { spec.libraries.push_back(text); });
     each("optional_libraries", [&](const std::string& text) { spec.optional_libraries.push_back(text); });
     each("kernels", [&](const std::string& text) { spec.kernels.push_back(text); });
+    append(spec.precompile, section.texts_at("precompile"));
     for (const auto& [name, value] : defines_of(section.child("defines"))) {
         spec.defines[name] = value;
     }

@@ -13,6 +13,7 @@ Schema profile_schema(const Vocabulary& vocabulary) {
         {"variables.*", Shape::text},
         {"compiler.device", Shape::text},
         {"compiler.crt", Shape::text, {"dynamic", "static"}},
+        {"compiler.passes", Shape::boolean},
         {"compiler.precompile", Shape::boolean},
         {"compiler.launcher", Shape::command},
         {"target.os", Shape::text, {"linux", "macos", "windows"}},

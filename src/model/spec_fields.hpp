@@ -25,7 +25,7 @@ template <class SomeSpec, class Visit> void each_field_group(SomeSpec& spec, con
     // This fails to compile when Spec gains a field, which must then be given to `visit`.
     auto& [name, kind, folder, sources, headers, include_dirs, defines, libraries, optional_libraries, require,
            standard, c_standard, optimize, debug, fast_math, exact_math, relocatable_device_code, flags, link_flags,
-           kernels, check, origins] = spec;
+           kernels, precompile, check, origins] = spec;
     visit(FieldType::source, sources);
     visit(FieldType::header, headers);
     visit(FieldType::macro, defines);
@@ -35,7 +35,7 @@ template <class SomeSpec, class Visit> void each_field_group(SomeSpec& spec, con
     visit(FieldType::kernels, kernels);
     visit(FieldType::standard, standard, c_standard);
     visit(FieldType::code_generation, kind, optimize, debug, fast_math, exact_math, relocatable_device_code);
-    visit(FieldType::labels, name, folder, check, origins);
+    visit(FieldType::labels, name, folder, precompile, check, origins);
 }
 
 template <class Archive> void serialize(Archive& archive, Source& source) { archive(source.name, source.content); }

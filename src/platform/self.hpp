@@ -20,6 +20,9 @@ std::function<void(std::string_view)> take_standard_output();
 void change_folder(const std::string& folder);
 /// Ends this process when its parent does, where the system can, and without a core file if it crashes.
 void become_disposable();
+/// Ends this process, and returns in a copy of it that has a low priority and no standard streams. It throws where the
+/// system cannot do that. The process must have only one thread.
+void continue_in_background();
 /// Starts this program again with address randomisation off. Returns true if it is off already, false if it may not be.
 bool fix_addresses(const Strings& argv);
 bool errors_go_to_terminal();

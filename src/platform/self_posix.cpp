@@ -65,6 +65,21 @@ void become_disposable() {
 #endif
 }
 
+void continue_in_background() {
+    const pid_t child = fork();
+    if (child < 0) {
+        throw Error(Fault::failure, "cannot fork: " + std::generic_category().message(errno));
+    }
+    if (child > 0) {
+        std::_Exit(0);
+    }
+    const Descriptor nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
+    dup2(nowhere.get(), STDOUT_FILENO);
+    dup2(nowhere.get(), STDERR_FILENO);
+    constexpr int low_priority = 10;
+    setpriority(PRIO_PROCESS, 0, std::max(getpriority(PRIO_PROCESS, 0), low_priority));
+}
+
 bool fix_addresses([[maybe_unused]] const Strings& argv) {
 #ifdef __linux__
     const int current = personality(0xFFFFFFFF);

@@ -82,6 +82,8 @@ void become_disposable() {
     SetUnhandledExceptionFilter(on_crash);
 }
 
+void continue_in_background() { throw Error(Fault::failure, "Windows cannot copy a process"); }
+
 bool fix_addresses(const Strings& /*argv*/) { return false; }
 
 bool errors_go_to_terminal() {

@@ -159,6 +159,10 @@ Plan make_plan(const Resolver& resolver, const Request& request, const DeviceCho
         plan.launcher = find_launcher(resolver.settings, observer);
     }
     plan.precompile = resolver.settings.text("compiler.precompile", observer) != "false";
+    plan.worth_precompiling = spec.precompile;
+    if (plan.device_language) {
+        plan.runs_passes = resolver.settings.text("compiler.passes", observer) != "false";
+    }
     return plan;
 }
 

@@ -58,6 +58,7 @@ BuiltModule ModuleBuild::obtain() {
     module.artifact.cached = !scope_.steps.any_ran();
     if (!module.artifact.cached) {
         module.artifact.reasons = all_reasons(module);
+        module.artifact.steps = scope_.steps.times();
     }
     if (module.origin == BuiltModule::Origin::compilers || module.origin == BuiltModule::Origin::shared_cache) {
         scope_.trim_cache(module.artifact.path.string());

@@ -1,6 +1,7 @@
 #include "session/request_scope.hpp"
 
 #include "build/traced_scripts.hpp"
+#include "session/background_job.hpp"
 
 namespace kbuild {
 namespace {
@@ -80,6 +81,15 @@ std::string answer(const Fact& fact, const SessionState& state, const RequestSco
     return "";
 }
 
+std::string describe_job(const SessionState& state, Cache& cache, const std::string& ticket, const std::string& order) {
+    return to_bytes(BackgroundJob{.profile = state.profile.choice(),
+                                  .settings = state.options.settings,
+                                  .vocabulary = state.registry.vocabulary(),
+                                  .ticket = ticket,
+                                  .is_shared = cache.options().trusted,
+                                  .order = order});
+}
+
 } // namespace
 
 RequestScope::RequestScope(SessionState& state, std::string root, Kind kind, BuildGoal goal, Cancel cancel)
@@ -90,7 +100,11 @@ RequestScope::RequestScope(SessionState& state, std::string root, Kind kind, Bui
             .value = [this, &state](const Fact& fact) { return answer(fact, state, *this); },
             .digest = [this](const std::string& path, const Stamp& stamp) { return cache.digest(path, stamp); }},
       processes(cache, state.variables, state.jobs, state.events, cancellation),
-      steps(state.events, !state.options.no_compile), builder{cache, world, processes, steps, state.jobs, state.events},
+      steps(state.events, !state.options.no_compile), background(cache, processes, state.background_watch,
+                 [this, &state](const std::string& ticket, const std::string& order) {
+                     return describe_job(state, cache, ticket, order);
+                 }),
+      builder{cache, world, processes, steps, state.jobs, state.events, background},
       resolver{settings, state.registry, devices, builder} {}
 
 std::uint64_t RequestScope::cache_limit() const {

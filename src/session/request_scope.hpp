@@ -32,6 +32,7 @@ public:
     World world;
     ProcessRunner processes;
     StepCounter steps;
+    Background background;
     const Builder builder;
     Resolver resolver;
 };

@@ -205,9 +205,15 @@ CacheUsage Session::cache_usage() const {
     return usage;
 }
 
+void Session::wait_for_precompiling(const Cancel& cancel) const {
+    RequestScope scope(*state_, "/", Kind::shared, {}, cancel);
+    wait_for_background_jobs(scope.cache);
+}
+
 void Session::trim_cache(std::optional<std::uint64_t> bytes) const {
     RequestScope scope(*state_);
     if (bytes == 0U) {
+        stop_background_jobs(scope.cache.configured());
         scope.cache.configured().remove_bundles();
     }
     scope.cache.configured().trim(bytes.value_or(scope.cache_limit()));

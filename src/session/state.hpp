@@ -1,6 +1,7 @@
 // What all of a Session's requests share.
 #pragma once
 
+#include "build/background.hpp"
 #include "cache/shared/client.hpp"
 #include "config/profile.hpp"
 #include "runtime/code.hpp"
@@ -25,6 +26,7 @@ struct Session::State {
     KnownDigests digests;
     ServerHealth server;
     LibraryConflicts library_conflicts;
+    BackgroundWatch background_watch;
     std::shared_ptr<TaskQueue> background = std::make_shared<TaskQueue>();
 
     /// These are set in a worker that runs on another system: see verify/remote_builds.hpp.

@@ -8,8 +8,11 @@ namespace kbuild {
 struct Cancellation {
     Cancel of_request;
     Cancel of_session;
+    std::optional<Cancel> of_step{}; ///< Stops one step, whose result is no longer needed.
 
-    [[nodiscard]] bool is_requested() const { return of_request.requested() || of_session.requested(); }
+    [[nodiscard]] bool is_requested() const {
+        return of_request.requested() || of_session.requested() || (of_step && of_step->requested());
+    }
     void throw_if_requested() const {
         if (is_requested()) {
             throw Error(Fault::cancelled, "cancelled");

@@ -30,6 +30,11 @@ template <class Archive> void serialize(Archive& archive, Usage& v) {
     archive(v.include_dirs, v.system_include_dirs, v.defines, v.lib_dirs, v.libs, v.runtime_dirs, v.frameworks,
             v.undefined_symbols, v.flags, v.link_flags, v.link_flags_before, v.environment);
 }
+template <class Archive> void serialize(Archive& archive, Settings& v) {
+    auto& [usage, target, standard, c_standard, optimize, debug, fast_math, exact_math, relocatable, static_crt] = v;
+    archive(usage, standard, c_standard, optimize, debug, fast_math, exact_math, relocatable, static_crt);
+    archive(target.os, target.arch, target.cpu, target.missing_features, target.gpus);
+}
 template <class Archive> void serialize(Archive& archive, Tool& v) {
     archive(v.language, v.program, v.arguments, v.root, v.host, v.version, v.os, v.arch, v.include_dirs, v.lib_dirs,
             v.gpu_archs, v.wrapper, v.facts, v.family, v.name, v.cpu, v.runtime_dirs, v.identity);

@@ -18,6 +18,12 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 /// Empty pieces are dropped.
 Strings split(std::string_view text, std::string_view separators);
 Strings lines_of(std::string_view text);
+/// Removes the first line from `text`, and gives it without its newline.
+inline std::string_view take_line(std::string_view& text) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    return line;
+}
 std::string join(const Strings& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);

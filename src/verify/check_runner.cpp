@@ -247,6 +247,7 @@ void send_event(const Event& event, const SendMessage& send) {
         send({Message::Type::loaded, event.text});
         break;
     case Event::Type::command:
+    case Event::Type::step_ended:
         break;
     }
 }

@@ -1,5 +1,5 @@
 // The worker runs whatever might crash, hang or spoil the host's CUDA context. The library carries it.
-#include "build/process_runner.hpp"
+#include "build/background.hpp"
 #include "platform/dynamic_library.hpp"
 #include "platform/host.hpp"
 #include "platform/process.hpp"
@@ -7,6 +7,7 @@
 #include "support/embedded.hpp"
 #include "support/worker_task.hpp"
 #include "verify/device_list.hpp"
+#include "worker/precompile_task.hpp"
 #include "worker/suite_runner.hpp"
 
 #include <cstdio>
@@ -66,7 +67,7 @@ int run_check_task(const Strings& argv) {
 
 int run_task(const Strings& argv) {
     WorkerTasks tasks{
-        {check_task, run_check_task}, {devices_task, run_devices_task}, {"probe", run_probe}, {"relay", run_relay}};
+        {check_task, run_check_task}, {devices_task, run_devices_task}, {"probe", run_probe}, {"relay", run_relay}, {precompile_task, run_precompile_task}};
     add_toolchain_tasks(tasks);
     add_backend_tasks(tasks);
     const auto task = tasks.find(argv.at(1));

@@ -137,15 +137,17 @@ void bundle(std::string_view bytes, const std::string& scratch) {
 }
 
 void source(std::string_view bytes, const std::string& /*scratch*/) {
-    leading_includes(bytes);
+    leading_lines(bytes, TextRole::source);
+    leading_lines(bytes, TextRole::header);
     Mentions mentions;
     add_mentions(bytes, mentions);
     spliced(bytes);
 }
 
 void prefix(std::string_view bytes, const std::string& /*scratch*/) {
-    count_precompilable_lines(bytes, {});
-    count_precompilable_lines(bytes, {"/own/./", true, true, true});
+    Report report;
+    read_prefix_survey(bytes, {}, report);
+    read_prefix_survey(bytes, {"/own/./", true, true, true}, report);
 }
 
 void survey(std::string_view bytes, const std::string& scratch) {

@@ -37,16 +37,20 @@ private:
     }
 
     Strings precompiling_flags(const CompileJob& job) const override {
-        if (job.product == Product::precompiled_header || job.product == Product::prefix_survey) {
+        Strings flags;
+        if (job.names_own_headers) {
             // __FILE__ in a header beside the source must be what an ordinary compile makes it.
-            return {"-fmacro-prefix-map=" + own_header_prefix(job.folder) + "="};
+            flags.push_back("-fmacro-prefix-map=" + own_header_prefix(job.folder) + "=");
+        }
+        if (job.product == Product::prefix_survey) {
+            flags.emplace_back("-fpch-preprocess"); // This shows a precompiled header of the user's, as a pragma.
         }
         // GCC adds the ending itself. No header stands beside it, so one that it refuses fails the step.
         const std::string stem = job.precompiled.substr(0, job.precompiled.rfind('.'));
-        if (stem.empty()) {
-            return {};
+        if (!stem.empty()) {
+            append(flags, {"-include", stem});
         }
-        return {"-include", stem};
+        return flags;
     }
 
     Strings native_flags(const Strings& words) const override {

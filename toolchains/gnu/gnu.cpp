@@ -34,6 +34,8 @@ std::string output_name(const CompileJob& job, const std::string& precompiled_su
         return survey_name;
     case Product::initializer_survey:
         return initializers_name;
+    case Product::assembly:
+        return "output.s";
     default:
         return "output.o";
     }
@@ -51,6 +53,8 @@ Strings stage_flags(Product product, const std::string& output) {
         append(flags, {"--serialize-diagnostics", output}); // A step succeeds only if it has an output.
         return flags;
     }
+    case Product::assembly:
+        return {"-S"};
     default:
         return {"-c"};
     }
@@ -93,9 +97,10 @@ void read_gnu_compile(const Tool& tool, const Step& step, const Output& output, 
     report.text = output.out + take_search_lists(output.err, report);
     for (const auto& [path, bytes] : output.files) {
         if (path == step.output && name_of(path) == survey_name) {
-            report.precompilable_lines = count_precompilable_lines(bytes, precompiler_traits(tool, step));
+            read_prefix_survey(bytes, precompiler_traits(tool, step), report);
         } else if (path == step.output && name_of(path) == initializers_name) {
             report.precompilable_lines = count_lines_before_initializer(report.text);
+            report.obstacle = "defines a variable with a constructor, which Clang might then run in another order";
         } else if (path == step.output) {
             report.needs_cxx_library = may_need_cxx_library(bytes);
         } else if (!report.search_dirs.empty()) {
@@ -203,8 +208,13 @@ Step GnuCompiler::compile(const Tool& tool, const Settings& settings, const Comp
     const bool precompiling = job.product == Product::precompiled_header;
     const std::string output = job.work + "/" + output_name(job, traits_.precompiled_suffix);
     const std::string dependencies = job.work + "/output.d";
-    Strings flags = code_flags(tool, ahead_of_cpath(settings, tool, job), job.language);
+    Strings flags = job.first_flags;
+    append(flags, code_flags(tool, ahead_of_cpath(settings, tool, job), job.language));
+    append(flags, job.last_flags);
     append(flags, precompiling_flags(job));
+    if (!job.after_precompiled.empty()) {
+        append(flags, {"-include", job.after_precompiled});
+    }
     append(flags, side_file_flags(tool, flags, job));
     append(flags, {"-MD", "-MF", dependencies, "-MT", "output"});
     append(flags, stage_flags(job.product, output));
@@ -216,7 +226,7 @@ Step GnuCompiler::compile(const Tool& tool, const Settings& settings, const Comp
     Step step = gnu_step(tool, flags, job.folder, job.work);
     step.output = output;
     step.side_outputs = {dependencies};
-    if (!precompiling && job.product != Product::preprocessed) {
+    if (!precompiling && job.product != Product::preprocessed && job.product != Product::assembly) {
         step.side_outputs.push_back(output);
     }
     step.declined = reason_to_decline(tool, settings, job);

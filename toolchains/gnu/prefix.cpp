@@ -5,6 +5,7 @@
 // - It was made from another main file, and may know the module's own headers by other names.
 #include "toolchains/gnu/prefix.hpp"
 
+#include "support/digest.hpp"
 #include "toolchains/toolchains.hpp"
 
 #include <unordered_map>
@@ -31,9 +32,10 @@ public:
             --depths_["options"];
         } else if (name == "target" || name == "optimize") {
             change("options");
-        } else if (name == "pack" || name == "visibility" || name == "diagnostic" || name == "attribute" ||
-                   name == "warning") {
-            see_stacked(name, action, in_system_header);
+        } else if (name == "diagnostic") {
+            see_diagnostic(pragma, action, in_system_header);
+        } else if (name == "pack" || name == "visibility" || name == "attribute" || name == "warning") {
+            see_stacked(name, action);
         } else if (!leaves_no_state(name, action)) {
             is_lost_ = true;
         }
@@ -41,6 +43,14 @@ public:
 
     [[nodiscard]] bool is_clean() const {
         return !is_lost_ && std::ranges::all_of(depths_, [](const auto& entry) { return entry.second == 0; });
+    }
+
+    /// Gives the text that turns the same warnings off again.
+    [[nodiscard]] std::string diagnostics_in_force() const {
+        if (diagnostics_.empty()) {
+            return "";
+        }
+        return "#pragma GCC system_header\n#pragma " + join(diagnostics_, "\n#pragma ") + "\n";
     }
 
 private:
@@ -54,20 +64,29 @@ private:
                    name);
     }
 
-    void see_stacked(const std::string& name, const std::string& action, bool in_system_header) {
-        if (action == "push") {
-            ++depths_[name];
-            return;
-        }
+    void see_diagnostic(std::string_view pragma, const std::string& action, bool in_system_header) {
         if (action == "pop") {
-            --depths_[name];
+            diagnostics_.resize(diagnostic_pushes_.empty() ? 0 : diagnostic_pushes_.back());
+            diagnostic_pushes_.resize(std::max<std::size_t>(diagnostic_pushes_.size(), 1) - 1);
             return;
         }
-        // GCC forgets even a popped one, and then misses warnings in templates that are instantiated later.
-        if (name == "diagnostic" && action != "ignored" && !in_system_header) {
+        if (action == "push") {
+            diagnostic_pushes_.push_back(diagnostics_.size());
+        } else if (action != "ignored" && !in_system_header) {
+            // GCC forgets even a popped one, and then misses warnings in templates that are instantiated later.
             is_lost_ = true;
         }
-        change(name);
+        diagnostics_.emplace_back(pragma);
+    }
+
+    void see_stacked(const std::string& name, const std::string& action) {
+        if (action == "push") {
+            ++depths_[name];
+        } else if (action == "pop") {
+            --depths_[name];
+        } else {
+            change(name);
+        }
     }
 
     /// A change is undone by the pop that follows, so only one outside any push is lost.
@@ -75,6 +94,8 @@ private:
 
     std::map<std::string, int> depths_;
     bool is_lost_ = false;
+    Strings diagnostics_;                        ///< Those that no pop has undone.
+    std::vector<std::size_t> diagnostic_pushes_; ///< Where each push stands among them.
 };
 
 /// Says whether a line may keep an initialiser from the warning that clang_initializers.hpp goes by.
@@ -92,13 +113,15 @@ public:
 
     void see(std::string_view line) {
         hides_initializer_ = hides_initializer_ || (traits_.reorders_initializers && may_hide_initializer(line));
+        if (include_ < lines_ && !file_.starts_with("<command")) {
+            text_.add(line);
+            text_.add("\n");
+            bytes_ += line.size();
+        }
         if (line == end_of_include) {
-            ++include_;
-            if (include_ <= lines_ && pragmas_.is_clean() && !has_other_names() && !hides_initializer_) {
-                clean_lines_ = include_;
-            }
-        } else if (line.starts_with("# ") && line.size() > 2 && is_digit(line[2])) {
-            see_file(line);
+            end_include();
+        } else if (const std::optional<LineMarker> marker = parse_line_marker(line)) {
+            see_file(*marker);
         } else if (line.starts_with("#define ") || line.starts_with("#undef ")) {
             see_macro(line);
         } else if (include_ >= lines_) {
@@ -112,9 +135,11 @@ public:
         }
     }
 
-    [[nodiscard]] std::size_t precompilable_lines() const {
+    void conclude(Report& report) const {
         if (clean_lines_ < lines_) {
-            return clean_lines_;
+            report.precompilable_lines = clean_lines_;
+            report.obstacle = obstacle_;
+            return;
         }
         std::size_t count = first_to_act_twice_;
         for (const auto& [name, macro] : macros_) {
@@ -122,7 +147,14 @@ public:
                 count = std::min(count, *macro.repeated_by);
             }
         }
-        return std::min(count, lines_);
+        if (count < lines_) {
+            report.precompilable_lines = count;
+            report.obstacle = "would act again when the source includes it";
+            return;
+        }
+        report.precompilable_lines = count_worth_sharing(bytes_after_include_);
+        report.text_digest = text_.digest().hex();
+        report.lost_pragmas = pragmas_.diagnostics_in_force();
     }
 
 private:
@@ -132,22 +164,44 @@ private:
         std::optional<std::size_t> repeated_by{}; ///< The first include that touched it on the second reading.
     };
 
-    /// Reads a line marker, such as `# 12 "file" 1 3`. Its flag 1 enters a file, and 3 marks a system header.
-    void see_file(std::string_view line) {
-        const std::size_t open = line.find('"');
-        const std::size_t close = line.rfind('"');
-        if (open == close) {
+    void end_include() {
+        if (++include_ > lines_) {
             return;
         }
-        const std::string_view flags = line.substr(close + 1);
+        bytes_after_include_.push_back(bytes_);
+        const std::string obstacle = present_obstacle();
+        if (obstacle.empty()) {
+            clean_lines_ = include_;
+        } else if (clean_lines_ + 1 == include_) {
+            obstacle_ = obstacle;
+        }
+    }
+
+    [[nodiscard]] std::string present_obstacle() const {
+        if (!pragmas_.is_clean()) {
+            return "leaves a pragma in force, or has a precompiled header of its own";
+        }
+        if (shows_other_name_ || (has_renamed_header_ && (asks_for_names_ || traits_.names_are_mapped))) {
+            return "follows a forced include, or uses the name of a file that precompiling would change";
+        }
+        if (hides_initializer_) {
+            return "may have a constructor, which Clang might then run in another order";
+        }
+        return "";
+    }
+
+    void see_file(const LineMarker& marker) {
+        if (marker.file.empty()) {
+            return;
+        }
         const bool comes_from_flags = file_.starts_with("<command") || file_ == "<built-in>";
-        file_ = line.substr(open + 1, close - open - 1);
-        in_system_header_ = contains(flags, "3");
+        file_ = marker.file;
+        in_system_header_ = marker.is_system_header();
         if (file_.starts_with('<')) {
             return;
         }
         // A forced include would come after the precompiled header, and twice.
-        if (comes_from_flags && flags.starts_with(" 1") && !file_.ends_with("/stdc-predef.h")) {
+        if (comes_from_flags && marker.enters_file() && !file_.ends_with("/stdc-predef.h")) {
             shows_other_name_ = true;
         }
         if (file_.starts_with(traits_.own_prefix) || (traits_.makes_names_absolute && !is_absolute(file_))) {
@@ -185,10 +239,6 @@ private:
         }
     }
 
-    [[nodiscard]] bool has_other_names() const {
-        return shows_other_name_ || (has_renamed_header_ && (asks_for_names_ || traits_.names_are_mapped));
-    }
-
     const std::size_t lines_;
     const PrecompilerTraits& traits_;
     std::size_t include_ = 0; ///< Which one is being read. The second reading goes on from `lines_`.
@@ -202,6 +252,10 @@ private:
     bool asks_for_names_ = false;
     bool shows_other_name_ = false;
     std::size_t clean_lines_ = 0;
+    std::string obstacle_; ///< What is wrong with the include after those.
+    Hasher text_;          ///< It takes the first reading, without the macros that the flags define.
+    std::size_t bytes_ = 0;
+    std::vector<std::size_t> bytes_after_include_;
     std::size_t first_to_act_twice_ = std::string_view::npos;
 };
 
@@ -215,20 +269,41 @@ std::string prefix_survey_text(const Strings& include_lines) {
     return once + once;
 }
 
-std::size_t count_precompilable_lines(std::string_view preprocessed, const PrecompilerTraits& traits) {
+std::optional<LineMarker> parse_line_marker(std::string_view line) {
+    if (line.size() < 3 || !line.starts_with("# ") || !is_digit(line[2])) {
+        return std::nullopt;
+    }
+    LineMarker marker{.line = leading_number(line.substr(2))};
+    const std::size_t open = line.find('"');
+    const std::size_t close = line.rfind('"');
+    if (open != close) {
+        marker.file = line.substr(open + 1, close - open - 1);
+        marker.flags = line.substr(close + 1);
+    }
+    return marker;
+}
+
+std::size_t count_worth_sharing(const std::vector<std::size_t>& bytes_after_include) {
+    constexpr std::size_t very_large = 4'000'000;
+    if (bytes_after_include.empty() || bytes_after_include.back() < very_large) {
+        return bytes_after_include.size();
+    }
+    const auto last = std::ranges::lower_bound(bytes_after_include, bytes_after_include.back() / 8 * 7);
+    return static_cast<std::size_t>(last - bytes_after_include.begin()) + 1;
+}
+
+void read_prefix_survey(std::string_view preprocessed, const PrecompilerTraits& traits, Report& report) {
     std::vector<std::string_view> lines;
     while (!preprocessed.empty()) {
-        const std::size_t end = std::min(preprocessed.find('\n'), preprocessed.size());
-        if (const std::string_view line = trim(preprocessed.substr(0, end)); !line.empty()) {
+        if (const std::string_view line = trim(take_line(preprocessed)); !line.empty()) {
             lines.push_back(line);
         }
-        preprocessed.remove_prefix(std::min(end + 1, preprocessed.size()));
     }
     Survey survey(static_cast<std::size_t>(std::ranges::count(lines, end_of_include)) / 2, traits);
     for (const std::string_view line : lines) {
         survey.see(line);
     }
-    return survey.precompilable_lines();
+    survey.conclude(report);
 }
 
 } // namespace kbuild

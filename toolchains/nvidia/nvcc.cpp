@@ -8,6 +8,7 @@
 #include "toolchains/msvc/msvc.hpp"
 #include "toolchains/nvidia/device_code.hpp"
 #include "toolchains/nvidia/nvcc_flags.hpp"
+#include "toolchains/nvidia/nvcc_passes.hpp"
 #include "toolchains/toolchains.hpp"
 
 namespace kbuild {
@@ -126,7 +127,28 @@ void resolve_step_links(const Step& step, Report& report) {
     }
 }
 
-class Nvcc final : public Compiler {
+/// Gives the settings that nvcc's host compiler is told.
+Settings settings_for_host(const Tool& host, const Settings& settings, const CompileJob& job) {
+    Settings for_host = with_one_standard(ahead_of_cpath(settings, host, job));
+    if (job.product == Product::device_image) {
+        for_host.target.cpu.clear(); // A cubin must not depend on the processor that built it.
+        for_host.target.missing_features.clear();
+    }
+    return for_host;
+}
+
+std::string without_known_noise(const std::string& text) {
+    std::string kept;
+    for (const std::string& line : lines_of(text)) {
+        // conda's activation names a host compiler too, and ours, coming last, wins.
+        if (!contains(line, "incompatible redefinition for option 'compiler-bindir'")) {
+            kept += line + "\n";
+        }
+    }
+    return kept;
+}
+
+class Nvcc final : public Compiler, public PassDriver {
 public:
     const Traits& traits() const override { return traits_; }
 
@@ -160,12 +182,8 @@ public:
         if (settings.exact_math) {
             drop_fast_math(job.environment, step.command);
         }
-        Settings for_host = with_one_standard(ahead_of_cpath(settings, host, job));
+        const Settings for_host = settings_for_host(host, settings, job);
         append(step.command.argv, code_flags(tool, for_host, Language::cuda));
-        if (image) {
-            for_host.target.cpu.clear(); // A cubin must not depend on the processor that built it.
-            for_host.target.missing_features.clear();
-        }
         forward_to_host(tool, host.compiler->code_flags(host, for_host, Language::cuda), job.work, step);
 
         const std::string source = add_source(job, step);
@@ -176,9 +194,14 @@ public:
             step.output = job.work + "/output.o";
             step.command.argv.emplace_back("-c");
         }
+        append(step.command.argv, {source, "-o", step.output});
+        if (job.lists_passes) {
+            step.declined = reason_to_run_whole(tool, step, job.environment);
+            append(step.command.argv, {"--dryrun", "--keep", "--keep-dir", job.work});
+            return step;
+        }
         step.side_outputs = {job.work + "/output.d"};
-        append(step.command.argv,
-               {source, "-o", step.output, "-MD", "-MF", step.side_outputs.front(), "-MT", "output"});
+        append(step.command.argv, {"-MD", "-MF", step.side_outputs.front(), "-MT", "output"});
         if (image) {
             // The PTX says what each kernel's parameters are.
             append(step.command.argv, {"--keep", "--keep-dir", job.work});
@@ -187,6 +210,13 @@ public:
             append(step.side_outputs, {stem + ".ptx", stem + ".compute_" + settings.target.gpus.front().arch + ".ptx"});
         }
         return step;
+    }
+
+    Passes passes(const Tool& tool, const Settings& settings, const CompileJob& job, const Step& listing,
+                  const Output& output) const override {
+        Passes passes = nvcc_passes(tool, settings_for_host(tool.host.front(), settings, job), job, listing, output);
+        passes.warnings = without_known_noise(passes.warnings);
+        return passes;
     }
 
     Step link(const Tool& tool, const Settings& settings, const LinkJob& job) const override {
@@ -221,12 +251,7 @@ public:
 
     Report read(const Tool& tool, const Step& step, const Output& output) const override {
         Report report;
-        for (const std::string& line : lines_of(output.out + take_search_lists(output.err, report))) {
-            // conda's activation names a host compiler too, and ours, coming last, wins.
-            if (!contains(line, "incompatible redefinition for option 'compiler-bindir'")) {
-                report.text += line + "\n";
-            }
-        }
+        report.text = without_known_noise(output.out + take_search_lists(output.err, report));
         report.diagnostics = parse_diagnostics(report.text);
         report.help = help_for(report.text);
         if (is_msvc(tool.host.front())) {

@@ -27,6 +27,10 @@ Strings own_entries(const std::string& folder) {
     return paths;
 }
 
+bool is_shortcut_blob(const std::string& path) {
+    return has(Strings{".gch", ".pch", pass_suffix}, suffix_of(path));
+}
+
 } // namespace
 
 struct Store::Inventory {
@@ -35,6 +39,7 @@ struct Store::Inventory {
         Time used = 0;
         std::uint64_t bytes = 0;
         std::string blob{}; ///< The path of the blob that this record keeps.
+        bool is_shortcut = false; ///< It only makes a later build quicker, and no module needs it.
     };
     struct Blob {
         Item item;
@@ -44,6 +49,7 @@ struct Store::Inventory {
     std::vector<Item> items; ///< Records, trees, logs, and blobs that no record keeps.
     std::map<std::string, Blob> blobs;
     CacheUsage usage;
+    std::uint64_t shortcut_bytes = 0;
 
     static std::uint64_t size_of(const std::string& path, const Stamp& stamp) {
         if (!stamp.is_folder()) {
@@ -59,6 +65,10 @@ struct Store::Inventory {
         const Stamp stamp = own_stamp_of(path);
         Item item{path, stamp.modified, size_of(path, stamp) + overhead};
         usage.bytes += item.bytes;
+        item.is_shortcut = is_shortcut_blob(path) || stamp_of(path + "/include/" + front_file_name).exists();
+        if (item.is_shortcut) {
+            shortcut_bytes += item.bytes;
+        }
         return item;
     }
 };
@@ -76,6 +86,7 @@ Store::Inventory Store::inventory() const {
             const Strings head = split(read_start(path, record_head_size), " \n");
             if (head.size() > 1 && all.blobs.contains(blob_path(head[1]))) {
                 item.blob = blob_path(head[1]);
+                item.is_shortcut = is_shortcut_blob(item.blob);
                 ++all.blobs.at(item.blob).records;
             }
             all.items.push_back(std::move(item));
@@ -107,10 +118,13 @@ void Store::remove_bundles() const {
     }
 }
 
-void Store::trim(std::uint64_t bytes, const std::string& spared) const {
+void Store::trim(std::uint64_t bytes) const {
     collect_leftovers();
-    Inventory all = inventory();
-    std::ranges::sort(all.items, {}, &Inventory::Item::used);
+    evict(inventory(), bytes, "");
+}
+
+void Store::evict(Inventory all, std::uint64_t bytes, const std::string& spared) const {
+    std::ranges::sort(all.items, {}, [](const Inventory::Item& item) { return std::pair(!item.is_shortcut, item.used); });
     std::uint64_t remaining = all.usage.bytes;
     for (const Inventory::Item& item : all.items) {
         if (remaining <= bytes) {
@@ -156,9 +170,16 @@ void Store::keep_within(std::uint64_t limit, Time started, const std::string& sp
             }
         }
     }
-    if (bytes_written() > limit) {
-        trim(limit / 5 * 4, spared); // A fifth is left free, so that the next build need not trim.
+    if (bytes_written() <= limit) {
+        return;
     }
+    collect_leftovers();
+    Inventory all = inventory();
+    // A fifth is left free, so that the next build need not trim. Shortcuts have only the room that the rest leaves.
+    const std::uint64_t rest = all.usage.bytes - all.shortcut_bytes;
+    const bool shortcuts_are_to_blame = rest < limit - limit / 20;
+    const std::uint64_t kept = shortcuts_are_to_blame && all.shortcut_bytes > 0 ? rest : 0;
+    evict(std::move(all), kept + (limit - kept) / 5 * 4, spared);
 }
 
 void Store::collect_leftovers() const {

@@ -60,7 +60,7 @@ std::string Store::prepare() const {
         if (std::string reason = objection(); !reason.empty()) {
             return reason;
         }
-        for (const char* name : {"records", "blobs", "trees", "work", "logs", "locks"}) {
+        for (const char* name : {"records", "blobs", "trees", "work", "logs", "locks", "tickets"}) {
             make_folders(path_in(top_, name), shared_);
             if (!can_write(path_in(top_, name))) {
                 return "it is read-only";

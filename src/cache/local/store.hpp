@@ -5,6 +5,7 @@
 //             trees/DIGEST/          in-memory headers, written out for compilers
 //             bundles/CHECKSUM/      unpacked bundles, which only `clear` removes: see cache/bundle/format.hpp
 //             work/, logs/, locks/   builds under way, failed ones, and who is building what
+//             tickets/               jobs that run in the background: see build/background.hpp
 //             ledger                 one byte for every 4 KB written, so a stat tells when to trim
 #pragma once
 
@@ -16,6 +17,11 @@
 namespace kbuild {
 
 using Tree = std::map<std::string, std::string>;
+
+/// The ending of a blob that holds the results of a pass, and the name of the one file in a tree that holds the start
+/// of a pass's input. Like precompiled headers, these are large and only save time, so they are evicted first.
+inline constexpr const char* pass_suffix = ".pass";
+inline constexpr const char* front_file_name = "kbuild-front.h";
 
 /// A folder for one step, removed with this object.
 class Work {
@@ -70,6 +76,7 @@ public:
     /// Gives a folder that holds exactly these files.
     [[nodiscard]] std::string tree(const Tree& files) const;
     [[nodiscard]] std::string trees_folder() const { return top_ + "/trees"; }
+    [[nodiscard]] std::string tickets_folder() const { return top_ + "/tickets"; }
     [[nodiscard]] std::string bundles_folder() const { return top_ + "/bundles"; }
     /// Makes `folder` hold exactly these files, under `inner`. It appears whole.
     void place(const std::string& folder, const std::string& inner, const Tree& files) const;
@@ -81,8 +88,8 @@ public:
     [[nodiscard]] CacheUsage usage() const;
     /// Estimates the Store's size from the ledger.
     [[nodiscard]] std::uint64_t bytes_written() const;
-    /// Evicts down to `bytes`, but not the blob or the log folder `spared`.
-    void trim(std::uint64_t bytes, const std::string& spared = {}) const;
+    /// Evicts down to `bytes`.
+    void trim(std::uint64_t bytes) const;
     /// Ends a build that began at `started`: counts the logs that it left, and trims if the Store has passed `limit`.
     void keep_within(std::uint64_t limit, Time started, const std::string& spared) const;
     void remove_bundles() const;
@@ -100,6 +107,8 @@ private:
 
     struct Inventory;
     [[nodiscard]] Inventory inventory() const;
+    /// Evicts down to `bytes`, but not the blob or the log folder `spared`.
+    void evict(Inventory all, std::uint64_t bytes, const std::string& spared) const;
 
     std::string folder_;
     std::string top_;

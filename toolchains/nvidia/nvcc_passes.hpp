@@ -1,0 +1,16 @@
+// Turns nvcc's own list of commands into passes that kbuild can run.
+#pragma once
+
+#include "toolchains/passes.hpp"
+
+namespace kbuild {
+
+/// Says why kbuild must not run the passes of this command of nvcc's itself. It is empty if it may.
+std::string reason_to_run_whole(const Tool& tool, const Step& step, const Environment& environment);
+
+/// `listing` is the step that ran nvcc with --dryrun. `host_settings` are those that its
+/// response file spells.
+Passes nvcc_passes(const Tool& tool, const Settings& host_settings, const CompileJob& job, const Step& listing,
+                   const Output& output);
+
+} // namespace kbuild
