@@ -122,6 +122,7 @@ verify = files(
   'verify/needs.cpp',
   'verify/remote_builds.cpp',
   'verify/sanitizer_runtimes.cpp',
+  'verify/schedule.cpp',
   'verify/trial.cpp',
   'verify/trial_list.cpp',
   'verify/variants.cpp',

@@ -70,12 +70,14 @@ public:
         error_ = 0;
         comparisons_ = 0;
         values_ = 0;
+        const bool was_enclosed = std::exchange(is_enclosed_, true);
         try {
             play_for_every_run(name, body);
             harness_.end(harness_.self, nullptr, error_, comparisons_, values_);
         } catch (const std::exception& failure) {
             harness_.end(harness_.self, failure.what(), error_, comparisons_, values_);
         }
+        is_enclosed_ = was_enclosed;
         replayed_run_ = 0;
         engine_ = outer_engine;
     }
@@ -84,6 +86,24 @@ public:
         for (const std::size_t size : sizes()) {
             test(name + " n=" + std::to_string(size), [&] { body(size); });
         }
+    }
+    /// Groups cases that need nothing from the others. Under `--full` each part runs in a process of its own, beside
+    /// other parts. Inside a case or another part, this only calls `body`.
+    template <class Body> void part(Body&& body) {
+        if (is_enclosed_) {
+            body();
+            return;
+        }
+        if (!harness_.begin_part(harness_.self)) {
+            return;
+        }
+        // What is drawn after a part must not depend on whether this process ran it.
+        const std::mt19937_64 outer_engine = engine_;
+        is_enclosed_ = true;
+        enter([&](Context&) { body(); });
+        is_enclosed_ = false;
+        engine_ = outer_engine;
+        harness_.end_part(harness_.self);
     }
 
     std::mt19937_64& engine() { return engine_; }
@@ -388,6 +408,7 @@ private:
     double error_ = 0;
     std::uint64_t comparisons_ = 0;
     std::uint64_t values_ = 0;
+    bool is_enclosed_ = false;  ///< A case or a part is running.
     bool saw_one_run_ = false;  ///< The case has taken a value that was different in another run.
     int most_varying_runs_ = 0; ///< The largest count that the case has asked for without `same_bits`.
     int replayed_run_ = 0;      ///< While the case is played again, `run` stops after the run of this number.

@@ -36,6 +36,10 @@ struct Harness {
 
     /// Times `work`, which moves `bytes` and does `flops`, and reports it under the current case.
     const char* (*time)(void* self, void (*work)(void*), void* argument, double bytes, double flops);
+
+    /// Starts a part, which is never inside a case or another part. False: this process does not run it.
+    bool (*begin_part)(void* self);
+    void (*end_part)(void* self);
 };
 
 } // namespace kbuild::check

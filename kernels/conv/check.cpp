@@ -228,16 +228,8 @@ ConvShape square(int64_t batch, int64_t channels, int64_t size, int64_t filters,
             {},    groups};
 }
 
-/// Every variant can run the first shape. Between them the others take each kernel down its remaining paths.
-template <class T> void check_variants(const Checks<T>& checks) {
-    const std::vector<ConvShape> shapes{
-        {3, 38, 140, {9, 12}, {3, 3}, {1, 1}, {1, 1}, {1, 1}, 2},
-        {2, 3, 37, {21, 25}, {7, 5}, {2, 3}, {3, 2}, {1, 2}},
-        {3, 3, 3, {21, 26}, {13, 11}, {1, 2}, {6, 5}, {2, 1}, 3},
-    };
-    for (const ConvShape& shape : shapes) {
-        checks.every_variant(shape);
-    }
+/// `general` is a shape that every variant can run.
+template <class T> void check_special_shapes(const Checks<T>& checks, const ConvShape& general) {
     // Deep enough for every split of a matrix product, and for several passes over channels and filters on the CPU.
     for (const ConvShape& shape : {ConvShape{3, 1030, 35, {2, 6}, {1, 1}}, ConvShape{5, 3, 1030, {3, 5}, {1, 1}}}) {
         for (const std::string& variant : checks.variants(shape)) {
@@ -255,11 +247,24 @@ template <class T> void check_variants(const Checks<T>& checks) {
         }
     }
     std::set<char> algorithms;
-    for (const std::string& variant : checks.variants(shapes[0])) {
+    for (const std::string& variant : checks.variants(general)) {
         if (algorithms.insert(variant[0]).second) {
-            checks.one(shapes[0], variant, 1);
+            checks.one(general, variant, 1);
         }
     }
+}
+
+/// Every variant can run the first shape. Between them the others take each kernel down its remaining paths.
+template <class T> void check_variants(const Checks<T>& checks) {
+    const std::vector<ConvShape> shapes{
+        {3, 38, 140, {9, 12}, {3, 3}, {1, 1}, {1, 1}, {1, 1}, 2},
+        {2, 3, 37, {21, 25}, {7, 5}, {2, 3}, {3, 2}, {1, 2}},
+        {3, 3, 3, {21, 26}, {13, 11}, {1, 2}, {6, 5}, {2, 1}, 3},
+    };
+    for (const ConvShape& shape : shapes) {
+        checks.t.part([&] { checks.every_variant(shape); });
+    }
+    checks.t.part([&] { check_special_shapes(checks, shapes[0]); });
 }
 
 /// The dispatcher's own choice, on shapes at the edges of what is valid.
@@ -289,26 +294,28 @@ void check_conv(Context& context, const Session& session) {
     const std::string dense = gpu ? "gemm-64x64" : "dense";
     const ConvShape layer = square(3, 19, 13, 35, 3);
     const std::string winograd = gpu ? floats.if_offered(layer, "winograd-32") : dense;
-    floats.sizes(square(1, 2, 1, 2, 5, 1, 2), stencil, 301);
-    floats.sizes(layer, winograd, 37);
-    doubles.sizes(square(1, 6, 1, 22, 3, 2, 2), dense, 65);
-    floats.streams(layer, winograd);
-    floats.infinite(layer, winograd);
-    floats.infinite({2, 38, 70, {12, 13}, {3, 3}, {1, 1}, {0, 0}, {1, 1}, 2}, winograd);
-    if (gpu) {
-        floats.sizes(square(1, 3, 1, 20, 7, 2), "direct-8x1x4", 67);
-        const ConvShape deep = square(3, 30, 13, 22, 3, 2, 2);
-        doubles.streams(deep, doubles.if_offered(deep, "gemm-64x64/4"));
-    } else if (const ConvShape shape = square(5, 70, 3, 33, 3);
-               std::ranges::count(floats.variants(shape), "blas") != 0) {
-        floats.one(shape, "blas");
-    }
+    context.part([&] {
+        floats.sizes(square(1, 2, 1, 2, 5, 1, 2), stencil, 301);
+        floats.sizes(layer, winograd, 37);
+        doubles.sizes(square(1, 6, 1, 22, 3, 2, 2), dense, 65);
+        floats.streams(layer, winograd);
+        floats.infinite(layer, winograd);
+        floats.infinite({2, 38, 70, {12, 13}, {3, 3}, {1, 1}, {0, 0}, {1, 1}, 2}, winograd);
+        if (gpu) {
+            floats.sizes(square(1, 3, 1, 20, 7, 2), "direct-8x1x4", 67);
+            const ConvShape deep = square(3, 30, 13, 22, 3, 2, 2);
+            doubles.streams(deep, doubles.if_offered(deep, "gemm-64x64/4"));
+        } else if (const ConvShape shape = square(5, 70, 3, 33, 3);
+                   std::ranges::count(floats.variants(shape), "blas") != 0) {
+            floats.one(shape, "blas");
+        }
+    });
     if (!context.full()) {
         return;
     }
     check_variants(floats);
     check_variants(doubles);
-    check_unusual(floats);
+    context.part([&] { check_unusual(floats); });
     for (const std::string& variant :
          gpu ? std::vector<std::string>{stencil, dense, winograd} : std::vector{stencil, dense}) {
         floats.huge(square(8200, 16, 128, 1, 3), variant);

@@ -301,6 +301,22 @@ struct Variant {
     }
 };
 
+/// Checks every reduction of one type. The two dot products of a real type have the same modules, and so share a part.
+void check_reductions(Context& t, const Session& session, Element input) {
+    const auto part = [&](Reduction first, Reduction last) {
+        t.part([&] {
+            for (int reduction = static_cast<int>(first); reduction <= static_cast<int>(last); ++reduction) {
+                Variant{t, session, Reduction{reduction}, input}.check(true);
+            }
+        });
+    };
+    part(Reduction::sum, Reduction::variance);
+    if (!facts_of(input).complex) {
+        part(Reduction::min, Reduction::argmax);
+    }
+    part(Reduction::dot, Reduction::norm);
+}
+
 void check_expression(Context& t, const Session& session, Element input, Element result, const Expression& expression,
                       const Judge& judge) {
     t.test(std::string(facts_of(input).name) + " expression " + expression.map, [&] {
@@ -398,14 +414,9 @@ void check_reduce(Context& context, const Session& session) {
     const Variant sum{context, session, Reduction::sum, Element::float32};
     if (context.full()) {
         for (int element = 0; element <= static_cast<int>(Element::complex128); ++element) {
-            for (int reduction = 0; reduction <= static_cast<int>(Reduction::norm); ++reduction) {
-                const Variant variant{context, session, Reduction{reduction}, Element{element}};
-                if (!orders(variant.reduction) || !facts_of(variant.input).complex) {
-                    variant.check(true);
-                }
-            }
+            check_reductions(context, session, Element{element});
         }
-        check_expressions(context, session);
+        context.part([&] { check_expressions(context, session); });
         check_huge(context, session);
     } else {
         sum.check(true);

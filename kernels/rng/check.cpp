@@ -205,8 +205,15 @@ void check_bits(Context& t, const Session& session, Generator generator) {
     });
     bits.check();
     bits.check_streams();
-    if (t.full()) {
-        bits.test("huge", [&] { bits.huge(); });
+}
+
+void check_reals(Context& t, const Session& session, Generator generator, Distribution distribution) {
+    // Without --full, Philox makes the floats and MRG31k3p the doubles.
+    if (t.full() || generator == Generator::philox) {
+        Variant<float>{t, session, generator, distribution}.check();
+    }
+    if (t.full() || generator == Generator::mrg31k3p) {
+        Variant<double>{t, session, generator, distribution}.check();
     }
 }
 
@@ -214,15 +221,14 @@ void check_bits(Context& t, const Session& session, Generator generator) {
 
 void check_rng(Context& context, const Session& session) {
     for (const Generator generator : {Generator::philox, Generator::mrg31k3p}) {
-        check_bits(context, session, generator);
-        for (const Distribution distribution : {Distribution::uniform, Distribution::normal}) {
-            // Without --full, Philox makes the floats and MRG31k3p the doubles.
-            if (context.full() || generator == Generator::philox) {
-                Variant<float>{context, session, generator, distribution}.check();
-            }
-            if (context.full() || generator == Generator::mrg31k3p) {
-                Variant<double>{context, session, generator, distribution}.check();
-            }
+        context.part([&] {
+            check_bits(context, session, generator);
+            check_reals(context, session, generator, Distribution::uniform);
+        });
+        context.part([&] { check_reals(context, session, generator, Distribution::normal); });
+        if (context.full()) {
+            Variant<uint32_t> bits{context, session, generator, Distribution::bits};
+            bits.test("huge", [&] { bits.huge(); });
         }
     }
 }

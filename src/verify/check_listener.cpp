@@ -24,9 +24,8 @@ std::string last_words(const Output& output) {
 
 } // namespace
 
-CheckListener::CheckListener(const Session& session, std::string folder, Time case_limit, Verdict& verdict)
-    : session_(session), folder_(std::move(folder)), case_limit_(case_limit), verdict_(verdict),
-      deadline_(now() + build_limit) {}
+CheckListener::CheckListener(const Session& session, std::string folder, Time case_limit)
+    : session_(session), folder_(std::move(folder)), case_limit_(case_limit), deadline_(now() + build_limit) {}
 
 void CheckListener::hear(std::string_view bytes) {
     pending_.append(bytes);
@@ -37,7 +36,7 @@ void CheckListener::hear(std::string_view bytes) {
     }
 }
 
-void CheckListener::conclude(const Output& output) {
+CheckOutcome CheckListener::conclude(const Output& output) {
     const std::string where = current_case_.empty() ? "outside any case" : "in this case";
     if (output.timed_out) {
         fail("it did not finish " + where + " within " + std::to_string(case_limit_ / second) + " s");
@@ -46,32 +45,16 @@ void CheckListener::conclude(const Output& output) {
     } else if (!finished_ || output.status != 0) {
         fail("it ended with status " + std::to_string(output.status) + " " + where + last_words(output));
     }
-    if (failures_ > 1) {
-        verdict_.reason += "\n" + std::to_string(failures_ - 1) + " more failed";
-    }
-    verdict_.status = Status::skipped;
-    if (failures_ > 0) {
-        verdict_.status = Status::failed;
-    } else if (compared_values_) {
-        verdict_.status = Status::passed;
-    }
-    if (!compilers_.empty()) {
-        verdict_.compiler = join(compilers_, ", ");
-    }
+    return outcome_;
 }
 
 void CheckListener::end_case(const Message& message) {
-    ++verdict_.cases;
-    verdict_.error = std::max(verdict_.error, message.error);
+    ++outcome_.cases;
+    outcome_.error = std::max(outcome_.error, message.error);
     current_case_.clear();
 }
 
-void CheckListener::fail(const std::string& reason) {
-    if (failures_++ == 0) {
-        verdict_.reason = reason;
-        verdict_.failed_case = current_case_;
-    }
-}
+void CheckListener::fail(const std::string& reason) { outcome_.fail(reason, current_case_); }
 
 void CheckListener::handle(const Message& message) {
     switch (message.type) {
@@ -83,8 +66,11 @@ void CheckListener::handle(const Message& message) {
         break;
     case Message::Type::loaded:
         if (!message.text.empty()) {
-            append_new(compilers_, {message.text});
+            append_new(outcome_.compilers, {message.text});
         }
+        break;
+    case Message::Type::reached_part:
+        ++outcome_.parts;
         break;
     case Message::Type::began:
         current_case_ = message.text;
@@ -94,18 +80,18 @@ void CheckListener::handle(const Message& message) {
         end_case(message);
         break;
     case Message::Type::passed:
-        compared_values_ = true;
+        outcome_.compared_values = true;
         end_case(message);
         break;
     case Message::Type::passed_empty:
         end_case(message);
         break;
     case Message::Type::device_busy:
-        device_busy_ = true;
+        outcome_.found_device_busy = true;
         break;
     case Message::Type::timed:
-        verdict_.timings.push_back(message.timing);
-        verdict_.timings.back().name = current_case_;
+        outcome_.timings.push_back(message.timing);
+        outcome_.timings.back().name = current_case_;
         break;
     case Message::Type::remote_build:
         serve_remote_build(session_, folder_, message);

@@ -48,7 +48,7 @@ double median_seconds(TestDevice& device, const std::function<void()>& work) {
 class CheckRunner {
 public:
     CheckRunner(const CheckJob& job, const Session& session, TestDevice& device, SuiteRunner* suite, SendMessage send)
-        : job_(job), session_(session), device_(device), suite_(suite), send_(std::move(send)) {
+        : job_(job), session_(session), device_(device), suite_(suite), send_(std::move(send)), share_(job.share) {
         std::ranges::for_each(job.hosts, open_host_library);
         if (!job.module.empty()) {
             const Artifact artifact{
@@ -124,6 +124,8 @@ private:
                          std::uint64_t values) {
             static_cast<CheckRunner*>(self)->end(failure, error, comparisons, values);
         };
+        harness.begin_part = [](void* self) { return static_cast<CheckRunner*>(self)->begin_part(); };
+        harness.end_part = [](void* self) { static_cast<CheckRunner*>(self)->share_.end_part(); };
         harness.symbol = [](void* self, const char* name, const char* signature, void** address) {
             return guarded(self, [&](CheckRunner& runner) { *address = runner.symbol(name, signature); });
         };
@@ -162,8 +164,13 @@ private:
         harness.finish = [](void* self) { return guarded(self, [](CheckRunner& runner) { runner.device_.finish(); }); };
     }
 
+    bool begin_part() {
+        send_({Message::Type::reached_part});
+        return share_.begin_part();
+    }
+
     bool begin(const std::string& name) {
-        const bool is_wanted = contains(name, job_.only_case);
+        const bool is_wanted = share_.admits_case() && contains(name, job_.only_case);
         if (is_wanted) {
             was_timed_ = false;
             send_({Message::Type::began, name});
@@ -220,6 +227,7 @@ private:
     TestDevice& device_;
     SuiteRunner* suite_;
     SendMessage send_;
+    ShareFilter share_;
     std::optional<Module> module_;
     std::shared_ptr<const Module::Code> check_;
     std::mutex finding_kernel_;

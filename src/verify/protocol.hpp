@@ -3,13 +3,14 @@
 
 #include "model/registry.hpp"
 #include "support/serial.hpp"
+#include "verify/check_share.hpp"
 
 #include <kbuild/verify.hpp>
 
 namespace kbuild {
 
 /// A worker for another system is built apart, and may be of another release. Raise this with any change here.
-inline constexpr std::uint32_t protocol_version = 5;
+inline constexpr std::uint32_t protocol_version = 6;
 
 struct CheckJob {
     // For the worker's own Session.
@@ -34,13 +35,14 @@ struct CheckJob {
     bool bench = false;
     std::uint64_t seed = 1;
     std::string only_case{};
+    CheckShare share{};
 
     bool builds_remotely = false; ///< It runs on another system, and asks its parent for builds.
     bool report_builds = false;
 
     template <class Archive> void serialize(Archive& archive) {
         archive(profile, settings, jobs, no_compile, libraries, suite, name, kind, module, kernels, check, device,
-                is_probe, vocabulary, full, bench, seed, only_case, builds_remotely, report_builds, hosts);
+                is_probe, vocabulary, full, bench, seed, only_case, builds_remotely, report_builds, hosts, share);
     }
 };
 
@@ -49,6 +51,7 @@ struct Message {
         building,
         loaded,
         note,
+        reached_part,
         began,
         passed,
         passed_empty, ///< The case went well, but all that it compared was empty.

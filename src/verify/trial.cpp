@@ -96,6 +96,69 @@ void compile(const Session& session, const Trial& trial, Verdict& verdict) {
     verdict.status = Status::compiled;
 }
 
+/// Runs the job's share of the check. If all goes well, a given observer learns what the process loaded and read.
+CheckOutcome run_process(const Session& session, const Strings& program, const CheckJob& job,
+                         const VerifyOptions& options, Observer* inputs) {
+    RequestScope scope(state_of(session));
+    const Work work = scope.cache.writable().work();
+    // The job holds the Session's settings, and so perhaps a secret.
+    const std::string folder = work.path() + "/private";
+    make_private_folder(folder);
+    write_file(folder + "/job", to_bytes(protocol_version, job));
+    const DeviceTurn turn(scope.cache, job.device);
+    std::optional<CheckWatch> watch;
+    if (inputs != nullptr) {
+        watch.emplace(scope.builder, work.path());
+    }
+    Strings runtimes;
+    if (!job.builds_remotely) {
+        runtimes = sanitizer_runtimes_for(scope.resolver, {job.module, job.check});
+    }
+    const auto adjust = [&](Environment& environment) {
+        preload_sanitizers(runtimes, environment);
+        halt_on_findings(environment);
+        if (watch) {
+            watch->attach(environment);
+        }
+    };
+    CheckListener listener(session, folder, static_cast<Time>(std::min(options.time_limit, 1e9) * second));
+    Command command{.argv = program, .environment = job.device.environment};
+    append(command.argv, {check_task, folder + "/job"});
+    const Output output = scope.processes.run(command,
+                                              {.deadline = [&] { return listener.deadline(); },
+                                               .on_output = [&](std::string_view bytes) { listener.hear(bytes); }},
+                                              adjust);
+    CheckOutcome outcome = listener.conclude(output);
+    if (watch && outcome.status() == Status::passed) {
+        watch->record(*inputs);
+    }
+    return outcome;
+}
+
+void complete_verdict(const Session& session, const CheckJob& job, const VerifyOptions& options,
+                      const CheckOutcome& outcome, Verdict& verdict) {
+    verdict.status = outcome.status();
+    verdict.reason = outcome.reason;
+    verdict.failed_case = outcome.failed_case;
+    verdict.cases = outcome.cases;
+    verdict.error = outcome.error;
+    verdict.timings = outcome.timings;
+    if (outcome.failures > 1) {
+        verdict.reason += "\n" + std::to_string(outcome.failures - 1) + " more failed";
+    }
+    if (!outcome.compilers.empty()) {
+        verdict.compiler = join(outcome.compilers, ", ");
+    }
+    if (outcome.found_device_busy) {
+        verdict.reason = why_busy(state_of(session), job.device);
+        if (!options.device.empty()) {
+            verdict.status = Status::failed;
+        }
+    } else if (verdict.status == Status::skipped) {
+        verdict.reason = why_skipped(job, verdict);
+    }
+}
+
 } // namespace
 
 PreparedCheck prepare_check(SessionState& state, const Trial& trial, const VerifyOptions& options) {
@@ -146,74 +209,103 @@ void judge(const Session& session, const PreparedCheck& check, const VerifyOptio
         verdict.reason = check.obstacle;
         return;
     }
-    const CheckJob& job = check.job;
-    RequestScope scope(state_of(session));
-    const Work work = scope.cache.writable().work();
-    // The job holds the Session's settings, and so perhaps a secret.
-    const std::string folder = work.path() + "/private";
-    make_private_folder(folder);
-    write_file(folder + "/job", to_bytes(protocol_version, job));
-    const DeviceTurn turn(scope.cache, job.device);
-    std::optional<CheckWatch> watch;
-    if (inputs != nullptr) {
-        watch.emplace(scope.builder, work.path());
-    }
-    Strings runtimes;
-    if (!job.builds_remotely) {
-        runtimes = sanitizer_runtimes_for(scope.resolver, {job.module, job.check});
-    }
-    const auto adjust = [&](Environment& environment) {
-        preload_sanitizers(runtimes, environment);
-        halt_on_findings(environment);
-        if (watch) {
-            watch->attach(environment);
-        }
-    };
-    CheckListener listener(session, folder, static_cast<Time>(std::min(options.time_limit, 1e9) * second), verdict);
-    Command command{.argv = check.program, .environment = job.device.environment};
-    append(command.argv, {check_task, folder + "/job"});
-    const Output output = scope.processes.run(command,
-                                              {.deadline = [&] { return listener.deadline(); },
-                                               .on_output = [&](std::string_view bytes) { listener.hear(bytes); }},
-                                              adjust);
-    listener.conclude(output);
-    if (listener.found_device_busy()) {
-        verdict.reason = why_busy(state_of(session), job.device);
-        if (!options.device.empty()) {
-            verdict.status = Status::failed;
-        }
-    } else if (verdict.status == Status::skipped) {
-        verdict.reason = why_skipped(job, verdict);
-    }
-    if (watch && verdict.status == Status::passed) {
-        watch->record(*inputs);
-    }
+    complete_verdict(session, check.job, options, run_process(session, check.program, check.job, options, inputs),
+                     verdict);
 }
 
-Verdict run_trial(const Session& session, const Trial& trial, const VerifyOptions& options) {
-    const Time start = now();
-    Verdict verdict = trial.verdict;
+TrialRun::TrialRun(const Session& session, const Trial& trial, const VerifyOptions& options, CheckShare::Cases first)
+    : session_(session), options_(options), verdict_(trial.verdict) {
+    const Time began = now();
     try {
-        const Session own = with_settings(session, verdict.settings);
-        state_of(own).events.progress("checking " + verdict.module + " on " + verdict.device);
-        if (options.compile_only) {
-            compile(own, trial, verdict);
-        } else {
-            const PreparedCheck prepared = prepare_check(state_of(own), trial, options);
-            if (!prepared.compiler.empty()) {
-                verdict.compiler = prepared.compiler;
-            }
-            judge(own, prepared, options, verdict);
-        }
+        start(trial, first);
     } catch (const Error& error) {
         if (error.fault() != Fault::failure) {
             throw;
         }
-        verdict.status = Status::failed;
-        verdict.reason = error.what();
+        verdict_.status = Status::failed;
+        verdict_.reason = error.what();
     }
-    verdict.seconds = static_cast<double>(now() - start) / second;
-    return verdict;
+    first_duration_ = now() - began;
+}
+
+void TrialRun::start(const Trial& trial, CheckShare::Cases first) {
+    session_ = with_settings(session_, verdict_.settings);
+    state_of(session_).events.progress("checking " + verdict_.module + " on " + verdict_.device);
+    if (options_.compile_only) {
+        compile(session_, trial, verdict_);
+        return;
+    }
+    check_ = prepare_check(state_of(session_), trial, options_);
+    if (!check_.compiler.empty()) {
+        verdict_.compiler = check_.compiler;
+    }
+    if (check_.program.empty()) {
+        verdict_.reason = check_.obstacle;
+        return;
+    }
+    // An exclusive device would run the parts in turn, and nothing is known of the memory of another system.
+    if (!trial.device.is_exclusive && !check_.job.builds_remotely) {
+        check_.job.share.cases = first;
+    }
+    first_outcome_ = run_process(session_, check_.program, check_.job, options_, nullptr);
+    if (check_.job.share.cases == CheckShare::Cases::opening) {
+        parts_.resize(first_outcome_->parts);
+    }
+}
+
+void TrialRun::run_part(std::size_t number) {
+    state_of(session_).events.progress("checking " + verdict_.module + " on " + verdict_.device + ", part " +
+                                       std::to_string(number + 1) + " of " + std::to_string(parts()));
+    parts_[number] = run_later_share({.cases = CheckShare::Cases::part, .part = static_cast<std::uint32_t>(number)});
+}
+
+TrialRun::ShareResult TrialRun::run_later_share(CheckShare share) const {
+    const Time began = now();
+    CheckJob job = check_.job;
+    job.share = share;
+    if (share.cases == CheckShare::Cases::part) {
+        job.jobs = 1; // The other jobs are running the other parts.
+    }
+    CheckOutcome outcome;
+    try {
+        outcome = run_process(session_, check_.program, job, options_, nullptr);
+    } catch (const Error& error) {
+        if (error.fault() != Fault::failure) {
+            throw;
+        }
+        outcome.fail(error.what());
+    }
+    // Either of these would let cases go unrun, while the others made the verdict a pass.
+    if (outcome.found_device_busy) {
+        outcome.fail(why_busy(state_of(session_), job.device));
+    } else if (outcome.failures == 0 && outcome.parts != parts()) {
+        outcome.fail("the check had " + std::to_string(parts()) + " parts in one process and " +
+                     std::to_string(outcome.parts) + " in another: it must reach the same parts each time");
+    }
+    return {std::move(outcome), now() - began};
+}
+
+Verdict TrialRun::finish() {
+    Time duration = first_duration_;
+    if (first_outcome_) {
+        std::vector<ShareResult> later = parts_;
+        if (!parts_.empty()) {
+            state_of(session_).events.progress("checking " + verdict_.module + " on " + verdict_.device);
+            later.push_back(run_later_share({.cases = CheckShare::Cases::closing}));
+        }
+        CheckOutcome outcome = *first_outcome_;
+        for (const ShareResult& result : later) {
+            outcome.add(result.outcome);
+            duration += result.duration;
+        }
+        complete_verdict(session_, check_.job, options_, outcome, verdict_);
+    }
+    verdict_.seconds = static_cast<double>(duration) / second;
+    return verdict_;
+}
+
+Verdict run_trial(const Session& session, const Trial& trial, const VerifyOptions& options) {
+    return TrialRun(session, trial, options, CheckShare::Cases::all).finish();
 }
 
 } // namespace kbuild

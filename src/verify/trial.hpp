@@ -3,6 +3,7 @@
 
 #include "cache/evidence.hpp"
 #include "session/state.hpp"
+#include "verify/check_outcome.hpp"
 #include "verify/protocol.hpp"
 
 namespace kbuild {
@@ -29,7 +30,40 @@ PreparedCheck prepare_check(SessionState& state, const Trial& trial, const Verif
 void judge(const Session& session, const PreparedCheck& check, const VerifyOptions& options, Verdict& verdict,
            Observer* inputs = nullptr);
 
-/// Does both, or under `compile_only` just builds. Any fault but bad usage or a cancellation becomes a failed verdict.
+/// A trial whose check may be shared among processes. Any fault but bad usage or a cancellation becomes a failed
+/// verdict.
+class TrialRun {
+public:
+    /// Builds the module and its check, and runs either `all` the cases or the `opening` ones. A check that cannot be
+    /// shared is run whole. Under `compile_only` this just builds.
+    TrialRun(const Session& session, const Trial& trial, const VerifyOptions& options, CheckShare::Cases first);
+
+    /// Gives the number of parts that are left for `run_part`.
+    [[nodiscard]] std::size_t parts() const { return parts_.size(); }
+    /// Different parts may be run at the same time.
+    void run_part(std::size_t number);
+    /// Runs the closing cases, if there were parts. The verdict does not depend on the order in which those ran.
+    Verdict finish();
+
+private:
+    struct ShareResult {
+        CheckOutcome outcome{};
+        Time duration = 0;
+    };
+
+    void start(const Trial& trial, CheckShare::Cases first);
+    [[nodiscard]] ShareResult run_later_share(CheckShare share) const;
+
+    Session session_;
+    const VerifyOptions& options_;
+    Verdict verdict_;
+    PreparedCheck check_;
+    std::optional<CheckOutcome> first_outcome_; ///< It is empty if no process ran.
+    Time first_duration_ = 0;
+    std::vector<ShareResult> parts_;
+};
+
+/// Does a whole trial, with its check in one process.
 Verdict run_trial(const Session& session, const Trial& trial, const VerifyOptions& options);
 
 } // namespace kbuild

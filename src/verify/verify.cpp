@@ -3,6 +3,7 @@
 #include "session/pipeline.hpp"
 #include "session/request_scope.hpp"
 #include "verify/needs.hpp"
+#include "verify/schedule.hpp"
 #include "verify/trial_list.hpp"
 
 namespace kbuild {
@@ -10,21 +11,7 @@ namespace {
 
 std::vector<Verdict> verify_all(const Session& session, const std::vector<Subject>& subjects,
                                 const VerifyOptions& options) {
-    const std::vector<Trial> trials = list_trials(state_of(session), subjects, options);
-    std::vector<Verdict> verdicts(trials.size());
-    std::mutex telling;
-    // Timings need a quiet machine, and the huge cases all of its memory.
-    const unsigned threads = options.bench || options.full ? 1 : session.jobs();
-    for_each_index(trials.size(), threads, [&](std::size_t index) {
-        const Trial& trial = trials[index];
-        const bool is_settled = !trial.verdict.reason.empty();
-        verdicts[index] = is_settled ? trial.verdict : run_trial(session, trial, options);
-        if (options.on_verdict) {
-            const std::lock_guard guard(telling);
-            options.on_verdict(verdicts[index]);
-        }
-    });
-    return verdicts;
+    return run_trials(session, list_trials(state_of(session), subjects, options), options);
 }
 
 /// Gives the device that will run the module once this thread has loaded it.
