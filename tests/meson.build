@@ -59,6 +59,7 @@ test_sources = files(
   'toolchains/nvidia/nvrtc_test.cpp',
   'toolchains/nvidia/nvrtc_tokens_test.cpp',
   'verify/harness_test.cpp',
+  'verify/parts_test.cpp',
   'verify/verdict_test.cpp',
 )
 if has_redis

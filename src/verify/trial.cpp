@@ -279,8 +279,8 @@ TrialRun::ShareResult TrialRun::run_later_share(CheckShare share) const {
     if (outcome.found_device_busy) {
         outcome.fail(why_busy(state_of(session_), job.device));
     } else if (outcome.failures == 0 && outcome.parts != parts()) {
-        outcome.fail("the check had " + std::to_string(parts()) + " parts in one process and " +
-                     std::to_string(outcome.parts) + " in another: it must reach the same parts each time");
+        outcome.fail("the check must reach the same parts each time, but one process counted " +
+                     std::to_string(parts()) + " and another " + std::to_string(outcome.parts));
     }
     return {std::move(outcome), now() - began};
 }
