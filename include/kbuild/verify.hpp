@@ -31,8 +31,8 @@ struct Verdict {
     std::string failed_case{};
     std::vector<std::string> settings{}; ///< That set this row apart from the others of its module and device.
     std::size_t cases = 0;
-    double error = 0; ///< The largest, relative to the expected values.
-    double seconds = 0;
+    double error = 0;   ///< The largest, relative to the expected values.
+    double seconds = 0; ///< The times of a check's parts are added up, even if they ran side by side.
     std::vector<Timing> timings{};
     std::string device_address{}; ///< See `Device::address`.
 };
