@@ -32,6 +32,7 @@ warm = files(
 )
 foundation = files(
   'support/error.cpp',
+  'support/job_pool.cpp',
   'platform/demangle.cpp',
   'platform/output_file.cpp',
   'platform/pe.cpp',
@@ -66,6 +67,7 @@ bundle = files(
 )
 build = files(
   'build/input_recorder.cpp',
+  'build/job_history.cpp',
   'build/listed_inputs.cpp',
   'build/observed_run.cpp',
   'build/plan.cpp',

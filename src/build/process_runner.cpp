@@ -27,22 +27,22 @@ Store store_for(Cache& cache, const Compiler& compiler) {
 }
 
 const std::string& ProcessRunner::worker() {
-    std::call_once(worker_ready_, [&] {
+    std::call_once(helpers_->worker_ready, [&] {
         const auto write_worker = [&](Observer&) { return CachedValue{"", cache_.publish(worker_bytes(), ".worker")}; };
-        worker_ = cache_.remember(Key("worker").id(), World{}, write_worker).blob.path;
+        helpers_->worker = cache_.remember(Key("worker").id(), World{}, write_worker).blob.path;
     });
-    return worker_;
+    return helpers_->worker;
 }
 
 const std::string& ProcessRunner::tracer() {
-    std::call_once(tracer_ready_, [&] {
+    std::call_once(helpers_->tracer_ready, [&] {
         const Tree files{{"kbuild-tracer.so", std::string(tracer_bytes())}};
         // The loader splits its list of libraries to preload at spaces and colons, and expands dollars in it.
         const bool is_usable = cache_.writable().top().find_first_of(" :$") == std::string::npos;
         const Store store = is_usable ? cache_.writable() : cache_.private_store(/*plain=*/true);
-        tracer_ = path_in(store.tree(files), files.begin()->first);
+        helpers_->tracer = path_in(store.tree(files), files.begin()->first);
     });
-    return tracer_;
+    return helpers_->tracer;
 }
 
 bool ProcessRunner::find_worker(Command& command) {
@@ -112,18 +112,40 @@ Output ProcessRunner::run_through_worker(const Command& command, Supervision sup
     return output;
 }
 
+Output ProcessRunner::run_in_slot(Command command, Time limit, const AdjustEnvironment& adjust) {
+    const std::string program = name_of(command.argv.front());
+    const std::shared_ptr<void> slot = jobs_.take_slot(cancellation_, [&] {
+        if (!history_) {
+            return JobHistory::least_memory;
+        }
+        return history_->memory_for(job_, program);
+    });
+    const Time start = now();
+    Supervision supervision;
+    if (limit > 0) {
+        supervision.deadline = [end = start + limit] { return end; };
+    }
+    if (!history_) {
+        return run(std::move(command), std::move(supervision), adjust);
+    }
+    std::uint64_t peak = 0;
+    supervision.on_memory = [&](std::uint64_t bytes) { peak = bytes; };
+    Output output = run(std::move(command), std::move(supervision), adjust);
+    // A program that stopped early says only that the job needs at least this much.
+    if (!output.succeeded()) {
+        peak = std::max(peak, history_->last_peak(job_, program).value_or(0));
+    }
+    history_->note(job_, program, now() - start, peak);
+    return output;
+}
+
 Output ProcessRunner::run(const Step& step, const std::string& work, Time limit, const AdjustEnvironment& adjust) {
     lay_out(step);
     Command command = step.command;
     for (const char* name : {"TMPDIR", "TMP", "TEMP"}) {
         command.environment.emplace(name, work);
     }
-    const std::shared_ptr<void> slot = jobs_.take_slot(cancellation_);
-    Supervision supervision;
-    if (limit > 0) {
-        supervision.deadline = [end = now() + limit] { return end; };
-    }
-    Output output = run(std::move(command), std::move(supervision), adjust);
+    Output output = run_in_slot(std::move(command), limit, adjust);
     for (const std::string& path : step.side_outputs) {
         if (std::optional<std::string> text = try_read(path)) {
             output.files[path] = std::move(*text);

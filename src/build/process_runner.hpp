@@ -1,6 +1,7 @@
 // Starts the programs of one request, with the Session's environment and within its limit of jobs.
 #pragma once
 
+#include "build/job_history.hpp"
 #include "cache/local/cache.hpp"
 #include "platform/host.hpp"
 #include "platform/process.hpp"
@@ -22,7 +23,15 @@ public:
         : cache_(cache), variables_(variables), jobs_(jobs), events_(events), cancellation_(cancellation) {}
     /// Makes a runner like `other` whose programs are stopped by this `cancellation`.
     ProcessRunner(const ProcessRunner& other, const Cancellation& cancellation)
-        : ProcessRunner(other.cache_, other.variables_, other.jobs_, other.events_, cancellation) {}
+        : cache_(other.cache_), variables_(other.variables_), jobs_(other.jobs_), events_(other.events_),
+          cancellation_(cancellation), helpers_(other.helpers_), history_(other.history_), job_(other.job_) {}
+    /// Makes a runner like `other` whose steps belong to `job`. They are admitted by what `history` expects of them,
+    /// and noted in it. Steps that belong to no job are taken to be small.
+    ProcessRunner(const ProcessRunner& other, std::shared_ptr<JobHistory> history, std::string job)
+        : ProcessRunner(other, other.cancellation_) {
+        history_ = std::move(history);
+        job_ = std::move(job);
+    }
 
     [[nodiscard]] const Cancellation& cancellation() const { return cancellation_; }
 
@@ -37,7 +46,16 @@ public:
     const std::string& tracer();
 
 private:
+    /// The paths of the worker and the tracer, which are written out once for all copies of a runner.
+    struct Helpers {
+        std::once_flag worker_ready;
+        std::string worker;
+        std::once_flag tracer_ready;
+        std::string tracer;
+    };
+
     const std::string& worker();
+    Output run_in_slot(Command command, Time limit, const AdjustEnvironment& adjust);
     [[nodiscard]] Environment environment_for(const Command& command) const;
     Output run_through_worker(const Command& command, Supervision supervision);
 
@@ -46,10 +64,9 @@ private:
     const JobPool& jobs_;
     const Events& events_;
     const Cancellation& cancellation_;
-    std::once_flag worker_ready_;
-    std::string worker_;
-    std::once_flag tracer_ready_;
-    std::string tracer_;
+    std::shared_ptr<Helpers> helpers_ = std::make_shared<Helpers>();
+    std::shared_ptr<JobHistory> history_;
+    std::string job_;
 };
 
 /// Writes a step's files and links.

@@ -43,8 +43,8 @@ struct CpuFeature {
 std::vector<CpuFeature> cpu_features(const std::string& arch);
 
 unsigned cores();
-/// How many compilers the cores, the cgroup and the free memory can carry.
-unsigned affordable_jobs();
+/// The bytes that new processes can use, within the machine and the cgroup. It is huge where that cannot be known.
+std::uint64_t free_memory();
 
 /// Two processes with the same space can see each other's ids.
 std::string process_space();

@@ -95,16 +95,25 @@ long long cpu_quota(const std::string& group) {
     return (time + period - 1) / period; // A part of a core counts as a whole one.
 }
 
-long long memory_bytes() {
-    const long long kilobytes =
-        leading_number(line_after(try_read("/proc/meminfo").value_or(""), "MemAvailable:").value_or(""));
-    const long long limit = cgroup_limit("memory", [](const std::string& group) {
-        return std::min(number_in(group + "memory.max"), number_in(group + "memory.limit_in_bytes"));
-    });
-    if (kilobytes <= 0) {
-        return limit;
+/// Gives what a cgroup's limit leaves free. The files that it has cached count as free, since the kernel can drop them.
+long long memory_left_in(const std::string& group) {
+    const long long limit = std::min(number_in(group + "memory.max"), number_in(group + "memory.limit_in_bytes"));
+    // Version 1 writes a number near the largest for no limit.
+    if (limit > unlimited / 2) {
+        return unlimited;
     }
-    return std::min(kilobytes * 1024, limit);
+    std::optional<std::string> usage = try_read(group + "memory.current");
+    std::string prefix;
+    if (!usage) {
+        usage = try_read(group + "memory.usage_in_bytes");
+        prefix = "total_";
+    }
+    long long used = leading_number(usage.value_or(""));
+    const std::string statistics = try_read(group + "memory.stat").value_or("");
+    for (const char* name : {"active_file ", "inactive_file "}) {
+        used -= leading_number(line_after(statistics, prefix + name).value_or(""));
+    }
+    return limit - std::clamp(used, 0LL, limit);
 }
 
 std::string user_folder(const Variables& variables, const std::string& variable, const std::string& usual) {
@@ -146,9 +155,13 @@ unsigned cores() {
     return static_cast<unsigned>(std::max(1LL, std::min(count, cgroup_limit("cpu", cpu_quota))));
 }
 
-unsigned affordable_jobs() {
-    constexpr long long bytes_for_a_job = 1LL << 30U;
-    return static_cast<unsigned>(std::clamp<long long>(memory_bytes() / bytes_for_a_job, 1, cores()));
+std::uint64_t free_memory() {
+    long long bytes = cgroup_limit("memory", memory_left_in);
+    if (const std::optional<std::string> kilobytes =
+            line_after(try_read("/proc/meminfo").value_or(""), "MemAvailable:")) {
+        bytes = std::min(bytes, leading_number(*kilobytes) * 1024);
+    }
+    return static_cast<std::uint64_t>(bytes);
 }
 
 std::string process_space() { return name() + " " + std::to_string(stamp_of("/proc/self/ns/pid").inode); }

@@ -69,12 +69,11 @@ char list_separator() { return ';'; }
 
 unsigned cores() { return std::max<DWORD>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS), 1); }
 
-unsigned affordable_jobs() {
+std::uint64_t free_memory() {
     MEMORYSTATUSEX memory{};
     memory.dwLength = sizeof memory;
     GlobalMemoryStatusEx(&memory);
-    constexpr DWORDLONG bytes_for_a_job = 1U << 30U;
-    return static_cast<unsigned>(std::clamp<DWORDLONG>(memory.ullAvailPhys / bytes_for_a_job, 1, cores()));
+    return memory.ullAvailPhys;
 }
 
 std::string process_space() { return name() + " windows"; }

@@ -16,6 +16,9 @@ struct Supervision {
     std::function<void(std::string_view)> on_output{};
     /// False for a program that reports through its output alone.
     bool needs_status = true;
+    /// Is told now and then the most bytes that the program and its children have used, where the system says.
+    /// It may never be called for a program that ends quickly.
+    std::function<void(std::uint64_t)> on_memory{};
 };
 
 /// `command.environment` is the whole environment, and `argv[0]` a path. A program that cannot start has status 127.

@@ -174,6 +174,41 @@ bool pump(std::array<pollfd, 2>& streams, int milliseconds, Output& output, cons
     return true;
 }
 
+/// Samples the memory of a group of processes. The figure that `wait4` gives would not do, since a program that is
+/// started without a fork inherits the peak of its host.
+class MemoryWatch {
+public:
+    MemoryWatch(pid_t group, const Supervision& supervision) : group_(group), supervision_(supervision) {}
+
+    void sample_if_due() {
+        if (!supervision_.on_memory || now() < due_) {
+            return;
+        }
+        std::uint64_t kilobytes = 0;
+        for (const std::string& name : list_folder("/proc")) {
+            if (is_digit(name.front()) && getpgid(static_cast<pid_t>(leading_number(name))) == group_) {
+                const std::string status = try_read("/proc/" + name + "/status").value_or("");
+                kilobytes += static_cast<std::uint64_t>(leading_number(line_after(status, "VmHWM:").value_or("")));
+            }
+        }
+        if (kilobytes > most_kilobytes_) {
+            most_kilobytes_ = kilobytes;
+            supervision_.on_memory(kilobytes * 1024);
+        }
+        constexpr Time share_of_age = 16;
+        due_ = now() + std::clamp((now() - start_) / share_of_age, shortest_period, second);
+    }
+
+private:
+    static constexpr Time shortest_period = 200 * millisecond;
+
+    pid_t group_;
+    const Supervision& supervision_;
+    Time start_ = now();
+    Time due_ = start_ + shortest_period;
+    std::uint64_t most_kilobytes_ = 0;
+};
+
 bool children_are_discarded() {
     struct sigaction action{};
     sigaction(SIGCHLD, nullptr, &action);
@@ -200,6 +235,7 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
     err.writing.close();
 
     Child child(id, out.reading);
+    MemoryWatch memory(id, supervision);
     std::array<pollfd, 2> streams{{{out.reading.get(), POLLIN, 0}, {err.reading.get(), POLLIN, 0}}};
     // The end of the streams is no proof of an exit, nor the reverse: a daemon may inherit them.
     for (std::chrono::microseconds pause(20); child.running();) {
@@ -211,6 +247,7 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
             child.stop();
             break;
         }
+        memory.sample_if_due();
         if (streams[0].fd >= 0 || streams[1].fd >= 0) {
             const std::size_t said = output.err.size();
             pump(streams, 20, output, supervision);

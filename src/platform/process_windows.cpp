@@ -135,6 +135,11 @@ public:
             static_cast<void>(ends_within(10000));
         }
     }
+    [[nodiscard]] std::uint64_t peak_memory() const {
+        JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+        QueryInformationJobObject(job_.get(), JobObjectExtendedLimitInformation, &limits, sizeof limits, nullptr);
+        return limits.PeakJobMemoryUsed;
+    }
     /// A server that it started, such as MSVC's mspdbsrv, may be serving other builds.
     DWORD let_go() const {
         set_limits(0);
@@ -192,6 +197,9 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
         }
     }
     pump();
+    if (supervision.on_memory) {
+        supervision.on_memory(child.peak_memory());
+    }
 
     const DWORD status = child.let_go();
     // The code of an exception that ends a process is 0xC0000000 and up.

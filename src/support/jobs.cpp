@@ -37,20 +37,6 @@ void for_each_index(std::size_t count, unsigned threads, const std::function<voi
     }
 }
 
-std::shared_ptr<void> Slots::take(unsigned limit, const std::function<void()>& check) {
-    std::unique_lock lock(mutex_);
-    check();
-    while (!freed_.wait_for(lock, std::chrono::milliseconds(20), [&] { return taken_ < limit; })) {
-        check();
-    }
-    ++taken_;
-    return {this, [this](void*) {
-                const std::lock_guard guard(mutex_);
-                --taken_;
-                freed_.notify_one();
-            }};
-}
-
 void TaskQueue::post(unsigned threads, std::function<void()> task) {
     const std::lock_guard guard(mutex_);
     if (serving_ < threads) {

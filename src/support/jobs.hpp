@@ -12,18 +12,6 @@ namespace kbuild {
 /// After a failure no more is started, and the failure with the lowest index is thrown.
 void for_each_index(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& work);
 
-/// Counts the processes that run.
-class Slots {
-public:
-    /// Holds one until the result is destroyed. `check` is called during the wait, and may throw.
-    [[nodiscard]] std::shared_ptr<void> take(unsigned limit, const std::function<void()>& check);
-
-private:
-    std::mutex mutex_;
-    std::condition_variable freed_;
-    unsigned taken_ = 0;
-};
-
 /// Runs tasks in the background, in order, on a bounded number of threads.
 class TaskQueue : public std::enable_shared_from_this<TaskQueue> {
 public:
