@@ -4,7 +4,8 @@ namespace kbuild {
 
 Session::State::State(Options given, Vocabulary vocabulary)
     : options(std::move(given)), variables(options.environment), registry(options, std::move(vocabulary)),
-      profile(options, variables, registry), events(options), jobs([this] { return find_job_limit(); }) {
+      profile(options, variables, registry), events(options),
+      jobs([this] { return find_job_limit(); }, host::free_memory) {
     // A bad size is reported now, and not at the end of the first build.
     if (const TomlValue* size = profile.user().find("cache.max_size")) {
         parse_size(*size);
@@ -19,7 +20,7 @@ unsigned Session::State::find_job_limit() const {
         number = chosen ? leading_number(chosen->text) : 0;
     }
     if (number <= 0) {
-        return host::affordable_jobs();
+        return host::cores();
     }
     return static_cast<unsigned>(std::min(number, most_jobs));
 }
