@@ -57,6 +57,9 @@ public:
 
     /// Gives the paths of an action's records. Names that start with `preferred` come first, then the latest used.
     [[nodiscard]] Strings records(const ActionId& id, const std::string& preferred) const;
+    [[nodiscard]] std::string record_path(const ActionId& id, const std::string& name) const {
+        return top_ + "/records/" + id.hex() + "/" + name;
+    }
     /// Gives nothing if the record is gone or damaged.
     [[nodiscard]] static std::optional<StoredRecord> read_record(const std::string& path);
     void write_record(const ActionId& id, const std::string& name, const StoredRecord& record) const;
