@@ -24,6 +24,28 @@ ActionId id_of_last_request(const Request& request) {
     return Key("last request").add(request.root).add(request.name).id();
 }
 
+/// The digests of a module's sources are saved if there are this many. Reading fewer costs less than a record does.
+constexpr std::size_t many_sources = 64;
+
+ActionId id_of_source_digests(const Request& request) {
+    return Key("source digests").add(request.root).add(request.name).id();
+}
+
+RequestFields read_fields(const Request& request, RequestScope& scope) {
+    if (request.units.size() >= many_sources) {
+        scope.cache.recall_digests(id_of_source_digests(request));
+    }
+    return fields_of(request, scope.world.digest, scope.builder.jobs);
+}
+
+void save_source_digests(const Request& request, Cache& cache) {
+    Strings paths;
+    for (const Unit& unit : request.units) {
+        paths.push_back(path_in(request.root, unit.source.name));
+    }
+    cache.save_digests(id_of_source_digests(request), paths);
+}
+
 /// A debugger needs sources that came from memory to be in the cache still.
 bool needs_written_sources(const Request& request) {
     const auto is_in_memory = [](const Unit& unit) { return unit.source.content.has_value(); };
@@ -34,9 +56,9 @@ bool needs_written_sources(const Request& request) {
 
 ModuleBuild::ModuleBuild(SessionState& state, const Request& request, const BuildGoal& goal, const Cancel& cancel,
                          const UnloadableFiles& unloadable)
-    : request_(request), goal_(goal), scope_(state, request, goal, cancel),
-      fields_(fields_of(request, scope_.world.digest, state.jobs)),
-      id_(id_of_module(request, fields_, goal, scope_.devices)), local_(scope_.cache, scope_.world, request, id_),
+    : request_(request), goal_(goal), scope_(state, request, goal, cancel), fields_(read_fields(request, scope_)),
+      sources_read_(scope_.cache.files_digested()), id_(id_of_module(request, fields_, goal, scope_.devices)),
+      local_(scope_.cache, scope_.world, request, id_),
       bundles_(scope_.resolver, request, fields_, goal.to_load, unloadable),
       concurrent_build_(scope_.cache, scope_.world, request, id_),
       shared_(scope_.builder, scope_.settings, state.server, request, id_) {}
@@ -81,6 +103,9 @@ BuiltModule ModuleBuild::find_or_compile() {
         Evidence evidence = observe(scope_.world, [&](Observer& observer) { module = compile(observer); });
         module->evidence = std::move(evidence);
         scope_.cache.keep(id_of_last_request(request_), scope_.world, {{to_bytes(fields_)}});
+    }
+    if (sources_read_ >= many_sources) {
+        save_source_digests(request_, scope_.cache);
     }
     for (Tier* tier : std::span(tiers).first(misses)) {
         tier->offer(*module);

@@ -29,6 +29,7 @@ private:
     const BuildGoal& goal_;
     RequestScope scope_;
     RequestFields fields_;
+    std::size_t sources_read_; ///< How many sources had no digest that their stamps could vouch for.
     ActionId id_;
     LocalTier local_;
     BundleTier bundles_;

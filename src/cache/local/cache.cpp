@@ -136,10 +136,21 @@ Digest Cache::digest(const std::string& path, const Stamp& stamp) {
     }
     const bool settled = stamp.settled_by(now());
     const Digest digest = digest_of_file(path);
+    ++files_digested_;
     if (settled && stamp_of(path) == stamp) {
         digests_.keep(path, stamp, digest);
     }
     return digest;
+}
+
+void Cache::save_digests(const ActionId& id, const Strings& paths) {
+    write_record(id, World{}, {{digests_.pack(paths)}});
+}
+
+void Cache::recall_digests(const ActionId& id) {
+    if (const std::optional<CacheEntry> entry = find(id, World{})) {
+        digests_.unpack(entry->payload);
+    }
 }
 
 /// Gives the first Store that has the blob, and sets `stamp` to the blob's. A record may name another Store's blob.
@@ -200,6 +211,7 @@ std::optional<CacheEntry> Cache::open(const Store& store, const std::string& pat
         lend(entry.blob.path, stamp);
         entry.blob_stamp = stamp;
         entry.blob_settled = stamp.settled_by(moment);
+        note_keeper(store, path, entry);
     }
     if (validity.restamped) {
         entry.evidence = std::move(*validity.restamped);
@@ -243,9 +255,14 @@ void Cache::write_record(const ActionId& id, const World& world, const CacheEntr
     }
     const FileFact blob{
         .path = "", .settled = entry.blob_settled, .stamp = entry.blob_stamp, .digest = entry.blob.digest};
+    const Store& store = *stores.front();
+    const std::string name = root_tag(world) + entry.evidence.identity().hex();
     try {
-        stores.front()->write_record(for_this_build(id), root_tag(world) + entry.evidence.identity().hex(),
-                                     {name_of(entry.blob.path), to_bytes(entry.evidence, entry.payload, blob)});
+        store.write_record(for_this_build(id), name,
+                           {name_of(entry.blob.path), to_bytes(entry.evidence, entry.payload, blob)});
+        if (!entry.blob.path.empty()) {
+            note_keeper(store, store.record_path(for_this_build(id), name), entry);
+        }
     } catch (const Error&) { // NOLINT(bugprone-empty-catch)
         // The result is still right, and the next request rebuilds it.
     }
@@ -290,6 +307,48 @@ Blob Cache::publish(std::string_view bytes, const std::string& suffix) {
     const Work work = writable().work();
     write_file(work.path() + "/file" + suffix, bytes);
     return publish(work.path() + "/file" + suffix);
+}
+
+void Cache::note_keeper(const Store& store, const std::string& path, const CacheEntry& entry) {
+    const std::lock_guard guard(mutex_);
+    BlobReceipt& receipt = receipts_[entry.blob.path];
+    receipt.settled = entry.blob_settled;
+    receipt.stamp = entry.blob_stamp;
+    // One record is enough to keep the blob, and a read-only Store evicts nothing.
+    if (!store.is_read_only()) {
+        receipt.record = below(store.top(), path).value_or("");
+    }
+}
+
+BlobReceipt Cache::receipt_for(const Blob& blob) {
+    const std::lock_guard guard(mutex_);
+    BlobReceipt receipt = receipts_[blob.path];
+    receipt.name = name_of(blob.path);
+    receipt.digest = blob.digest;
+    return receipt;
+}
+
+std::optional<Blob> Cache::redeem(BlobReceipt& receipt) {
+    const Time moment = now();
+    Stamp stamp;
+    Blob blob{holder_of(receipt.name, stamp).blob_path(receipt.name), receipt.digest};
+    if (!receipt.settled || stamp != receipt.stamp) {
+        if (!has_content(blob.path, stamp, {.path = "", .stamp = receipt.stamp, .digest = receipt.digest})) {
+            return std::nullopt;
+        }
+        receipt.settled = stamp.settled_by(moment);
+        receipt.stamp = stamp;
+    }
+    lend(blob.path, stamp);
+    return blob;
+}
+
+void Cache::mark_as_used(const BlobReceipt& receipt) {
+    for (const Store* store : readable()) {
+        if (!store->is_read_only() && !receipt.record.empty()) {
+            touch(path_in(store->top(), receipt.record));
+        }
+    }
 }
 
 std::string Cache::tree(const Tree& files) {

@@ -8,6 +8,8 @@
 #include "support/cancellation.hpp"
 #include "support/events.hpp"
 
+#include <atomic>
+
 namespace kbuild {
 
 struct CacheOptions {
@@ -21,6 +23,17 @@ struct CacheOptions {
     /// agree, and share a failure only if both do.
     std::function<std::string()> settings{};
     std::function<std::string()> environment{};
+};
+
+/// Lets a later request take a blob without opening the record that gave it.
+struct BlobReceipt {
+    std::string name{};
+    Digest digest{};
+    bool settled = false; ///< The stamp alone can vouch for the content.
+    Stamp stamp{};
+    std::string record{}; ///< The record that keeps it from being evicted, as a path below the top of a Store.
+
+    template <class Archive> void serialize(Archive& archive) { archive(name, digest, settled, stamp, record); }
 };
 
 /// One request's use of the cache. Its threads may share it.
@@ -44,6 +57,13 @@ public:
     /// Moves a file from a work folder into the cache.
     Blob publish(const std::string& file);
     Blob publish(std::string_view bytes, const std::string& suffix);
+    /// `blob` must have come from this object.
+    BlobReceipt receipt_for(const Blob& blob);
+    /// Gives the blob, unless it is gone or damaged, and brings the receipt's stamp up to date.
+    std::optional<Blob> redeem(BlobReceipt& receipt);
+    /// Puts off the blob's eviction, as a hit on its record would.
+    void mark_as_used(const BlobReceipt& receipt);
+
     /// Gives every Store that is looked in, nearest first.
     std::vector<const Store*> readable();
     /// Gives the read-only caches that are bundle files.
@@ -63,6 +83,12 @@ public:
     /// Gives a Store in a temporary folder that only this user can use. With `plain`, its path needs no quoting.
     Store private_store(bool plain) const;
     Digest digest(const std::string& path, const Stamp& stamp);
+    /// Saves what is known of these files' digests, so that another process need not read them.
+    void save_digests(const ActionId& id, const Strings& paths);
+    /// Takes in what `save_digests` saved.
+    void recall_digests(const ActionId& id);
+    /// Counts the files that `digest` has had to read.
+    [[nodiscard]] std::size_t files_digested() const { return files_digested_; }
 
 private:
     /// Reads the record that holds what `KnownDigests::save` last gave.
@@ -70,6 +96,8 @@ private:
     void write_record(const ActionId& id, const World& world, const CacheEntry& entry);
     /// Notes a file or a folder that this request was given, for `lost_a_file`.
     void lend(const std::string& path, const Stamp& stamp);
+    /// Notes that the record at `path` names the entry's blob, for `receipt_for`.
+    void note_keeper(const Store& store, const std::string& path, const CacheEntry& entry);
     std::optional<CacheEntry> open(const Store& store, const std::string& path, const ActionId& id, const World& world,
                                    std::string& change);
     const Store& holder_of(const std::string& blob_name, Stamp& stamp);
@@ -84,7 +112,9 @@ private:
     std::mutex mutex_;
     const Store* writable_ = nullptr;
     std::optional<Store> private_;
-    std::map<std::string, Stamp> lent_;
+    std::unordered_map<std::string, Stamp> lent_;
+    std::unordered_map<std::string, BlobReceipt> receipts_; ///< By the path of the blob.
+    std::atomic<std::size_t> files_digested_ = 0;
 };
 
 } // namespace kbuild

@@ -2,6 +2,8 @@
 
 #include "support/archive.hpp"
 
+#include <cereal/types/utility.hpp>
+
 namespace kbuild {
 namespace {
 
@@ -62,6 +64,23 @@ std::string KnownDigests::save(const std::string& saved) {
     unsaved_.clear();
     all.erase(all.begin(), all.end() - static_cast<std::ptrdiff_t>(std::min(all.size(), most_saved)));
     return to_bytes(all);
+}
+
+std::string KnownDigests::pack(const Strings& paths) {
+    std::vector<std::pair<std::string, Known>> files;
+    const std::lock_guard guard(mutex_);
+    for (const std::string& path : paths) {
+        if (const auto found = by_path_.find(path); found != by_path_.end()) {
+            files.emplace_back(*found);
+        }
+    }
+    return to_bytes(files);
+}
+
+void KnownDigests::unpack(const std::string& packed) {
+    auto files = from_bytes<std::vector<std::pair<std::string, Known>>>(packed);
+    const std::lock_guard guard(mutex_);
+    by_path_.insert(std::make_move_iterator(files.begin()), std::make_move_iterator(files.end()));
 }
 
 } // namespace kbuild

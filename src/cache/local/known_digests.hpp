@@ -22,6 +22,10 @@ public:
     /// Adds this process's digests of large files to those that are `saved` already.
     std::string save(const std::string& saved);
 
+    /// Gives what is known of these files, as bytes that `unpack` takes in another process.
+    std::string pack(const Strings& paths);
+    void unpack(const std::string& packed);
+
 private:
     struct Known {
         Stamp stamp;
