@@ -66,9 +66,11 @@ bundle = files(
   'cache/bundle/tier.cpp',
 )
 build = files(
+  'build/compile_queue.cpp',
   'build/input_recorder.cpp',
   'build/job_history.cpp',
   'build/listed_inputs.cpp',
+  'build/object_lists.cpp',
   'build/observed_run.cpp',
   'build/plan.cpp',
   'build/precompile.cpp',

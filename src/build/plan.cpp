@@ -1,5 +1,7 @@
 #include "build/plan.hpp"
 
+#include "build/compile_queue.hpp"
+#include "build/object_lists.hpp"
 #include "build/step_inputs.hpp"
 #include "build/unit.hpp"
 #include "support/serial.hpp"
@@ -68,68 +70,127 @@ CacheEntry run_link(const Builder& builder, const Plan& plan, const Link& link, 
     return builder.cache.remember(id, builder.world, link_afresh);
 }
 
-/// Gives the index of each compile, starting at the newest source. That one is the likeliest miss, and the other
-/// threads look up the rest while it compiles.
-std::vector<std::size_t> compile_order(const Plan& plan, const World& world) {
-    std::vector<std::size_t> order;
-    std::size_t newest = 0;
-    Time newest_time = 0;
-    for (const Unit& unit : std::span(plan.units).first(count_compiles(plan))) {
-        if (plan.units.size() > 1 && !unit.source.content) {
-            const Time changed = stamp_of(world.locate(unit.source.name)).changed;
-            if (changed > newest_time) {
-                newest = order.size();
-                newest_time = changed;
-            }
+/// Gives a stamp for each compile. It says `absent` for a source in memory.
+std::vector<Stamp> stamps_of_sources(const Plan& plan, const World& world) {
+    std::vector<Stamp> stamps(count_compiles(plan));
+    Stamper stamper(world.root);
+    for (std::size_t index = 0; index < stamps.size(); ++index) {
+        if (const Source& source = plan.units[index].source; !source.content) {
+            stamps[index] = stamper(source.name);
         }
-        order.push_back(order.size());
     }
-    std::ranges::rotate(order, order.begin() + static_cast<std::ptrdiff_t>(newest));
-    return order;
+    return stamps;
 }
 
-/// Finds or compiles every object, in parallel. The results are in the order of the plan's units.
-std::vector<BuildOutput> build_objects(const Builder& builder, const Plan& plan, Observer& observer) {
-    const std::vector<std::size_t> order = compile_order(plan, builder.world);
-    std::vector<BuildOutput> objects(order.size());
-    const Environments environments = environments_of(plan, observer);
-    std::mutex absorbing;
-    for_each_index(order.size(), builder.jobs.limit() + 1, [&](std::size_t turn) {
-        Evidence evidence;
-        const std::size_t index = order[turn];
-        objects[index] = UnitCompiler(builder, plan, index, order.size() - turn, environments).build(evidence);
-        const std::lock_guard guard(absorbing);
-        observer.absorb(evidence);
-    });
-    return objects;
-}
+/// A Builder whose steps count as one job of a module's history.
+struct JobBuilder {
+    JobBuilder(const Builder& whole, std::shared_ptr<JobHistory> history, std::string job)
+        : processes(whole.processes, std::move(history), std::move(job)),
+          builder{whole.cache, whole.world, processes, whole.steps, whole.jobs, whole.events} {}
+
+    ProcessRunner processes;
+    const Builder builder;
+};
+
+class PlanRun {
+public:
+    PlanRun(const Builder& builder, const Plan& plan, Observer& observer)
+        : builder_(builder), plan_(plan), observer_(observer), environments_(environments_of(plan, observer)),
+          stamps_(stamps_of_sources(plan, builder.world)), objects_(stamps_.size()),
+          lists_(builder, plan, environments_, stamps_, objects_) {
+        if (!plan.probing) {
+            history_ = std::make_shared<JobHistory>(builder.cache, builder.world.root, plan.name);
+        }
+    }
+
+    BuildOutput run() {
+        build_objects();
+        for (BuildOutput& object : objects_) {
+            if (object.failure) {
+                return std::move(object);
+            }
+        }
+        // A link leaves the other cores idle. The future waits for its thread, also if the link fails.
+        std::future<void> saving;
+        if (lists_.is_in_use()) {
+            saving = std::async(std::launch::async | std::launch::deferred, [this] { lists_.save(); });
+        }
+        BuildOutput result = link_objects();
+        if (saving.valid()) {
+            saving.get();
+        }
+        return result;
+    }
+
+    void save_history() {
+        if (history_) {
+            history_->save(plan_.units.size());
+        }
+    }
+
+private:
+    /// Finds or compiles every object, in parallel.
+    void build_objects() {
+        const auto newest = std::ranges::max_element(stamps_, {}, &Stamp::changed) - stamps_.begin();
+        const CompileQueue queue(builder_, plan_, history_.get(), lists_.reuse(observer_),
+                                 static_cast<std::size_t>(newest));
+        std::mutex absorbing;
+        queue.run([&](std::size_t index, std::size_t waiting) {
+            const JobBuilder job(builder_, history_, job_name(plan_, index));
+            Evidence evidence;
+            objects_[index] = UnitCompiler(job.builder, plan_, index, waiting, environments_).build(evidence);
+            const std::lock_guard guard(absorbing);
+            observer_.absorb(evidence);
+            lists_.note(index, evidence);
+        });
+    }
+
+    BuildOutput link_objects() {
+        BuildOutput result;
+        LinkJob inputs{.needs_cxx_library = false};
+        for (const BuildOutput& object : objects_) {
+            result.blob = object.blob;
+            result.warnings += object.warnings;
+            result.kernels.insert(result.kernels.end(), object.kernels.begin(), object.kernels.end());
+            append_new(result.reasons, object.reasons);
+            inputs.objects.push_back(object.blob.path);
+            inputs.needs_cxx_library = inputs.needs_cxx_library || object.needs_cxx_library;
+        }
+        const JobBuilder job(builder_, history_, "the link");
+        for (const Link& link : links_of(plan_)) {
+            const CacheEntry linked = run_link(job.builder, plan_, link, inputs, observer_);
+            observer_.absorb(linked.evidence);
+            result.blob = linked.blob;
+            result.warnings += linked.payload;
+            append_new(result.reasons, linked.changes);
+            inputs.objects.push_back(linked.blob.path);
+        }
+        return result;
+    }
+
+    const Builder& builder_;
+    const Plan& plan_;
+    Observer& observer_;
+    const Environments environments_;
+    const std::vector<Stamp> stamps_;
+    std::vector<BuildOutput> objects_; ///< In the order of the plan's units.
+    ObjectLists lists_;
+    std::shared_ptr<JobHistory> history_; ///< A probe has none.
+};
 
 } // namespace
 
 BuildOutput run_plan(const Builder& builder, const Plan& plan, Observer& observer) {
-    std::vector<BuildOutput> objects = build_objects(builder, plan, observer);
-    BuildOutput result;
-    LinkJob inputs{.needs_cxx_library = false};
-    for (BuildOutput& object : objects) {
-        if (object.failure) {
-            return std::move(object);
-        }
-        result.blob = object.blob;
-        result.warnings += object.warnings;
-        result.kernels.insert(result.kernels.end(), object.kernels.begin(), object.kernels.end());
-        append_new(result.reasons, object.reasons);
-        inputs.objects.push_back(object.blob.path);
-        inputs.needs_cxx_library = inputs.needs_cxx_library || object.needs_cxx_library;
+    PlanRun run(builder, plan, observer);
+    try {
+        BuildOutput result = run.run();
+        run.save_history();
+        return result;
+    } catch (const Error&) {
+        // The next attempt must know of a compile that was killed for its size.
+        run.save_history();
+        throw;
     }
-    for (const Link& link : links_of(plan)) {
-        const CacheEntry linked = run_link(builder, plan, link, inputs, observer);
-        observer.absorb(linked.evidence);
-        result.blob = linked.blob;
-        result.warnings += linked.payload;
-        append_new(result.reasons, linked.changes);
-        inputs.objects.push_back(linked.blob.path);
-    }
-    return result;
 }
 
 BuildOutput plan_commands(const Builder& builder, const Plan& plan, std::vector<Command>& commands) {
