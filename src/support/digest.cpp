@@ -3,16 +3,18 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <array>
-#include <cinttypes>
-#include <cstdio>
-
 namespace kbuild {
 
 std::string Digest::hex() const {
-    std::array<char, 33> text{};
-    std::snprintf(text.data(), text.size(), "%016" PRIx64 "%016" PRIx64, high, low);
-    return text.data();
+    // A module with thousands of sources spells several digests for each, and snprintf is slow.
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string text(32, '0');
+    for (std::size_t place = 0; place < 16; ++place) {
+        const std::size_t shift = 60 - 4 * place;
+        text[place] = digits[(high >> shift) & 15U];
+        text[place + 16] = digits[(low >> shift) & 15U];
+    }
+    return text;
 }
 
 Digest digest_of(std::string_view bytes) {
