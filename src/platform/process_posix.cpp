@@ -249,11 +249,13 @@ std::optional<Output> run_process(const Command& command, const Supervision& sup
         }
         memory.sample_if_due();
         if (streams[0].fd >= 0 || streams[1].fd >= 0) {
-            const std::size_t said = output.err.size();
+            const std::size_t before = output.out.size() + output.err.size();
             pump(streams, 20, output, supervision);
-            // A compiler writes its search path line by line, and waking for each line slows both processes.
-            constexpr std::size_t one_line = 256;
-            if (output.err.size() > said && output.err.size() - said < one_line) {
+            // A compiler writes its search path line by line, and a linker its inputs. Waking for each line slows
+            // both processes.
+            constexpr std::size_t few_lines = 1024;
+            const std::size_t said = output.out.size() + output.err.size() - before;
+            if (said > 0 && said < few_lines) {
                 std::this_thread::sleep_for(std::chrono::microseconds(200));
             }
         } else {
