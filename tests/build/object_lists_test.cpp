@@ -195,4 +195,35 @@ TEST_CASE("object lists: a saved digest does not hide an edit that keeps the siz
     CHECK(many.build_and_compare() == 1);
 }
 
+TEST_CASE("object lists: a large link gives what the plain command does") {
+    NEED(host::os() == "linux", "Linux");
+    for (const std::string& compiler : {std::string("g++"), clang()}) {
+        if (compiler.empty()) {
+            continue;
+        }
+        Sandbox box("a box, with a comma");
+        box.settings = {"compiler.cxx=" + compiler};
+        Strings sources;
+        for (int number = 0; number < 16; ++number) {
+            const std::string name = "s" + std::to_string(number);
+            sources.push_back(box.write(name + ".cpp", "int " + name + "() { return 1; }\n"));
+        }
+        std::vector<Command> commands = box.session().commands(box.spec(sources));
+        Command link = commands.back();
+        commands.pop_back();
+        Strings objects;
+        for (const Command& command : commands) {
+            box.shell(to_shell(command));
+            objects.push_back(command.argv.back());
+        }
+        const auto list = std::ranges::find(link.argv, "-Xlinker");
+        REQUIRE(list != link.argv.end());
+        REQUIRE(list[1].starts_with('@'));
+        link.argv.insert(link.argv.erase(list, list + 2), objects.begin(), objects.end());
+        CHECK(link.environment.erase("GLIBC_TUNABLES") == 1);
+        box.shell(to_shell(link));
+        CHECK(digest_of_file(link.argv.back()).hex() == box.session().build(box.spec(sources)).digest);
+    }
+}
+
 } // namespace kbuild::test

@@ -236,6 +236,7 @@ Step GnuCompiler::link(const Tool& tool, const Settings& settings, const LinkJob
     }
     Step step = gnu_step(tool, flags, job.folder, job.work);
     step.files.merge(files);
+    prepare_large_link(tool, settings, job, step);
     step.output = output;
     step.side_outputs = {gnu_link_record(job.work)};
     return step;

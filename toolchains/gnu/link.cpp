@@ -132,6 +132,22 @@ bool is_plain_link(const Tool& tool, const Usage& usage) {
                                [](const std::string& library) { return contains(name_of(library), ".so"); });
 }
 
+/// Says whether a link is of the kind that `prepare_large_link` speeds up.
+bool is_large_link(const Tool& tool, const Settings& settings, const LinkJob& job) {
+    constexpr std::size_t many_objects = 16;
+    return job.objects.size() >= many_objects && settings.target.os == "linux" && is_plain_link(tool, settings.usage);
+}
+
+std::string object_list_in(const std::string& work) { return work + "/objects"; }
+
+/// GCC resolves every part of the path of each object that it is given. It does not look in a file for the linker.
+Strings object_operands(const Tool& tool, const Settings& settings, const LinkJob& job) {
+    if (is_large_link(tool, settings, job)) {
+        return to_linker({"@" + object_list_in(job.work)});
+    }
+    return job.objects;
+}
+
 /// Leaves the C++ library out where no object needs it, since reading it is much of a small link's time.
 Strings support_libraries(const Tool& tool, const Settings& settings, const LinkJob& job) {
     if (tool.language == Language::c) {
@@ -245,7 +261,7 @@ Strings gnu_module_flags(const Tool& tool, const Settings& settings, const LinkJ
 
     // The environment gives way to the rest. So its options come early, since the last of two wins, and its folders
     // come late, since the first of two does.
-    Strings flags = job.objects;
+    Strings flags = object_operands(tool, settings, job);
     append_new(usage.runtime_dirs, tool.runtime_dirs);
     append(flags, run_path_flags(std::exchange(usage.runtime_dirs, {}), settings.target));
     append(flags, environment);
@@ -267,13 +283,24 @@ Strings gnu_module_flags(const Tool& tool, const Settings& settings, const LinkJ
     return flags;
 }
 
+void prepare_large_link(const Tool& tool, const Settings& settings, const LinkJob& job, Step& step) {
+    if (!is_large_link(tool, settings, job)) {
+        return;
+    }
+    step.files[object_list_in(job.work)] = gnu_response_file(job.objects);
+    // GNU ld clears a large table for each object, and spends a third of its time on the page faults. With these,
+    // glibc 2.35 and later grow its heap in huge pages.
+    step.command.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+}
+
 void read_gnu_link(const Tool& tool, const Output& output, Report& report) {
     for (const auto& [path, record] : output.files) {
         read_apple_record(record, report);
     }
     // GNU ld prints all its bookkeeping, and nothing else, on standard output.
+    const bool is_gnu_ld = contains(output.out, "GNU ld");
     for (const std::string& line : lines_of(output.out)) {
-        if (!read_attempt(line, report) && !contains(output.out, "GNU ld")) {
+        if (!read_attempt(line, report) && !is_gnu_ld) {
             report.text += line + "\n";
         }
     }
