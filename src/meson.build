@@ -32,6 +32,7 @@ warm = files(
 )
 foundation = files(
   'support/error.cpp',
+  'support/job_pool.cpp',
   'platform/demangle.cpp',
   'platform/output_file.cpp',
   'platform/pe.cpp',
@@ -66,9 +67,12 @@ bundle = files(
 )
 build = files(
   'build/background.cpp',
+  'build/compile_queue.cpp',
   'build/header_job.cpp',
   'build/input_recorder.cpp',
+  'build/job_history.cpp',
   'build/listed_inputs.cpp',
+  'build/object_lists.cpp',
   'build/observed_run.cpp',
   'build/pass.cpp',
   'build/passes.cpp',

@@ -99,12 +99,20 @@ TEST_CASE("property: each field of a Spec that can change the result changes it"
 }
 
 TEST_CASE("a source's leading includes end at anything that could change their meaning") {
-    const std::vector<Include> both{{"a//b.h", false}, {"c.h", true}};
-    CHECK(leading_includes(
-              "\xEF\xBB\xBF/* x\n */ # include <a//b.h>\r\n#include \"c.h\" // d\nint x;\n#include <e>\n") == both);
-    for (const char* text : {"// \\\n#include <a>\n", "#define A\n#include <a>\n", "#include A\n", "#include <a> b\n",
-                             "#include_next <a>\n", "/* #include <a>\n", "#include <a\n>\n"}) {
-        CHECK(leading_includes(text).empty());
+    const LeadingLines lines = leading_lines(
+        "\xEF\xBB\xBF/* x\n */ # include <a//b.h>\r\n#define A 1\n#include \"c.h\" // d\nint x;\n#include <e>\n",
+        TextRole::source);
+    REQUIRE(lines.directives.size() == 3);
+    CHECK(lines.directives[0].include == Include{"a//b.h", false});
+    CHECK(lines.directives[1].definition == "#define A 1");
+    CHECK(lines.directives[2].include == Include{"c.h", true});
+    CHECK(!lines.are_all);
+    const LeadingLines header = leading_lines("#ifndef H\n#define H\n#include <a>\n#endif // H\n", TextRole::header);
+    CHECK((header.guard == "H" && header.directives.size() == 1 && header.are_all));
+    CHECK(!leading_lines("#ifndef H\n#define H\n#endif\n#include <a>\n", TextRole::header).are_all);
+    for (const char* text : {"// \\\n#include <a>\n", "#define A \\\n#include <a>\n", "#include A\n", "#include <a> b\n",
+                             "#include_next <a>\n", "/* #include <a>\n", "#include <a\n>\n", "#pragma once\n#include <a>\n"}) {
+        CHECK(leading_lines(text, TextRole::source).directives.empty());
     }
 }
 
