@@ -69,6 +69,7 @@ build = files(
   'build/background.cpp',
   'build/compile_queue.cpp',
   'build/header_job.cpp',
+  'build/host_compile.cpp',
   'build/input_recorder.cpp',
   'build/job_history.cpp',
   'build/listed_inputs.cpp',

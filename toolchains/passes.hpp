@@ -24,6 +24,7 @@ struct PassCommand {
 struct HostCompile {
     Settings settings{};
     CompileJob job{}; ///< Its source is the name of one of `files`.
+    Strings first_flags_without_macros{};
     PassFiles files{};
     std::string identity{};       ///< Stands for `files` in the cache. It leaves out what the compiler skips.
     std::string loose_identity{}; ///< It also leaves out what only a diagnostic would show. It may be empty.

@@ -40,8 +40,10 @@ public:
     /// `describe_job` puts an order into the file for the worker. It is given the path of the job's ticket.
     using DescribeJob = std::function<std::string(const std::string& ticket, const std::string& order)>;
 
-    Background(Cache& cache, ProcessRunner& processes, BackgroundWatch& watch, DescribeJob describe_job)
-        : cache_(cache), processes_(processes), watch_(watch), describe_job_(std::move(describe_job)) {}
+    Background(Cache& cache, ProcessRunner& processes, BackgroundWatch& watch, TaskQueue& requests,
+               DescribeJob describe_job)
+        : cache_(cache), processes_(processes), watch_(watch), requests_(requests),
+          describe_job_(std::move(describe_job)) {}
     Background(const Background&) = delete;
     Background& operator=(const Background&) = delete;
     /// Starts the jobs that were put off. If the request was cancelled, it stops those that run instead.
@@ -49,6 +51,8 @@ public:
 
     /// Says whether the worker can use this tool after the program has ended.
     [[nodiscard]] static bool can_run(const Tool& tool);
+    /// Counts the Session's requests that have not begun. While there are many, no core will be idle.
+    [[nodiscard]] std::size_t requests_waiting() const { return requests_.backlog(); }
     /// A job that cannot be started is dropped, since the build does not need it.
     void start(const std::string& order) noexcept;
     void start_after_request(const std::string& order);
@@ -60,6 +64,7 @@ private:
     Cache& cache_;
     ProcessRunner& processes_;
     BackgroundWatch& watch_;
+    TaskQueue& requests_;
     DescribeJob describe_job_;
 
     std::mutex mutex_;

@@ -16,6 +16,11 @@ struct Builder {
     const JobPool& jobs;
     const Events& events;
     Background& background;
+
+    /// Gives the same parts, with another runner.
+    [[nodiscard]] Builder with(ProcessRunner& other) const {
+        return {cache, world, other, steps, jobs, events, background};
+    }
 };
 
 } // namespace kbuild

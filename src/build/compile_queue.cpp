@@ -28,7 +28,8 @@ Time guess_time(const Unit& unit, const World& world) {
         size = stamp_of(path).size;
     }
     const Time of_text = time_to_start + static_cast<Time>(size) * time_per_byte;
-    const Time of_headers = static_cast<Time>(leading_includes(start).size()) * time_per_include;
+    const Time of_headers =
+        static_cast<Time>(leading_lines(start, TextRole::source).directives.size()) * time_per_include;
     if (unit.language == Language::c) {
         return of_text + of_headers / c_speedup;
     }

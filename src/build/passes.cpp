@@ -99,14 +99,7 @@ private:
         Cancellation cancellation = whole.processes.cancellation();
         cancellation.of_step = stop;
         ProcessRunner processes(whole.processes, cancellation);
-        const Builder builder{.cache = whole.cache,
-                              .world = whole.world,
-                              .processes = processes,
-                              .steps = whole.steps,
-                              .jobs = whole.jobs,
-                              .events = whole.events,
-                              .background = whole.background};
-        return run_pass(builder, compiler_, passes_[index], inputs);
+        return run_pass({whole.with(processes), compiler_, passes_[index]}, inputs);
     }
 
     const UnitCompiler& compiler_;

@@ -83,8 +83,7 @@ std::vector<Stamp> stamps_of_sources(const Plan& plan, const World& world) {
 /// A Builder whose steps count as one job of a module's history.
 struct JobBuilder {
     JobBuilder(const Builder& whole, std::shared_ptr<JobHistory> history, std::string job)
-        : processes(whole.processes, std::move(history), std::move(job)),
-          builder{whole.cache, whole.world, processes, whole.steps, whole.jobs, whole.events} {}
+        : processes(whole.processes, std::move(history), std::move(job)), builder(whole.with(processes)) {}
 
     ProcessRunner processes;
     const Builder builder;

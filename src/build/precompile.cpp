@@ -125,7 +125,8 @@ private:
 
     [[nodiscard]] bool is_worth_waiting() const {
         return !builder_.background.can_run(compile_.job.tool) ||
-               compile_.waiting >= std::max(fewest_units, units_per_job * builder_.jobs.limit());
+               compile_.waiting + builder_.background.requests_waiting() >=
+                   std::max(fewest_units, units_per_job * builder_.jobs.limit());
     }
 
     /// Runs beside the compile, until `end`.

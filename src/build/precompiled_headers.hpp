@@ -10,6 +10,13 @@ struct Precompiled {
     std::string lost_pragmas{};     ///< A file for `CompileJob::after_precompiled`, if one is needed.
     Evidence evidence{};            ///< All that the header stands for, as this module sees it.
     bool holds_own_headers = false; ///< Some of its files are the module's, which it may know by other names.
+
+    /// Gives the same job, to be done with this header.
+    [[nodiscard]] CompileJob used_by(CompileJob job) const {
+        job.precompiled = path;
+        job.after_precompiled = lost_pragmas;
+        return job;
+    }
 };
 
 /// Says that one module's prefix is not to be precompiled, for as long as its headers stay the same.

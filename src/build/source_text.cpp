@@ -127,7 +127,7 @@ std::optional<Directive> take_directive(std::string_view& text) {
         const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
         // Each of these may carry a definition on to the next line.
         if (name != "define" || contains(line, "\\") || contains(line, "/*") || contains(line, "R\"") ||
-            contains(line, "??/")) {
+            contains(line, "??")) {
             return std::nullopt;
         }
         directive.definition = "#define" + std::string(line);

@@ -98,10 +98,7 @@ MakeStep UnitCompiler::maker() const {
 
 SourceCompile UnitCompiler::as_source_compile(Observer& observer) const {
     const auto with_header = [this](const Precompiled& header) -> MakeStep {
-        CompileJob filled = job;
-        filled.precompiled = header.path;
-        filled.after_precompiled = header.lost_pragmas;
-        return [this, filled](const std::string& work) { return step_for(filled, work); };
+        return [this, filled = header.used_by(job)](const std::string& work) { return step_for(filled, work); };
     };
     SourceCompile compile{.job = header_job_for(unit.source.name, tool, plan.settings, job, builder.world.root),
                           .source = job.source,
@@ -146,8 +143,9 @@ CachedValue UnitCompiler::compile(Observer& observer) const {
     const FinishedCompile finished = run_compile(builder, as_source_compile(observer), observer);
     timed.note += finished.note;
     if (timed.note.empty() && !tool.compiler->traits().precompiled_suffix.empty()) {
-        timed.note = plan.precompile ? "no precompiled header: it does not start with an include that can be precompiled"
-                                     : "no precompiled header: compiler.precompile is false";
+        timed.note = plan.precompile
+                         ? "no precompiled header: it does not start with an include that can be precompiled"
+                         : "no precompiled header: compiler.precompile is false";
     }
     const StepRun& run = *finished.run;
     if (!run.succeeded()) {

@@ -100,7 +100,8 @@ RequestScope::RequestScope(SessionState& state, std::string root, Kind kind, Bui
             .value = [this, &state](const Fact& fact) { return answer(fact, state, *this); },
             .digest = [this](const std::string& path, const Stamp& stamp) { return cache.digest(path, stamp); }},
       processes(cache, state.variables, state.jobs, state.events, cancellation),
-      steps(state.events, !state.options.no_compile), background(cache, processes, state.background_watch,
+      steps(state.events, !state.options.no_compile),
+      background(cache, processes, state.background_watch, *state.background,
                  [this, &state](const std::string& ticket, const std::string& order) {
                      return describe_job(state, cache, ticket, order);
                  }),

@@ -46,6 +46,11 @@ void TaskQueue::post(unsigned threads, std::function<void()> task) {
     tasks_.push_back(std::move(task));
 }
 
+std::size_t TaskQueue::backlog() {
+    const std::lock_guard guard(mutex_);
+    return tasks_.size();
+}
+
 void TaskQueue::serve() {
     for (;;) {
         std::function<void()> task;

@@ -17,6 +17,8 @@ class TaskQueue : public std::enable_shared_from_this<TaskQueue> {
 public:
     /// `task` must not throw.
     void post(unsigned threads, std::function<void()> task);
+    /// Counts the tasks that have not begun.
+    [[nodiscard]] std::size_t backlog();
 
 private:
     void serve();

@@ -154,7 +154,8 @@ void share_unnamed_namespaces(SplitHostText& split) {
     }
     // Each time that one is opened, a directive gives its whole name.
     std::set<std::string> parents;
-    for (std::string_view text = split.front; const auto rest = text_after(text, "using namespace "); text = *rest) {
+    constexpr std::string_view directive = "using namespace ";
+    for (auto rest = text_after(split.front, directive); rest; rest = text_after(*rest, directive)) {
         const std::string_view used = text_before(*rest, ";");
         if (used.ends_with(name)) {
             parents.emplace(used.substr(0, used.size() - name.size()));

@@ -39,6 +39,8 @@ std::optional<HostCompile> host_compile_for(const Tool& host, const Settings& se
                                 .environment = command.environment,
                                 .first_flags = words_of(first),
                                 .last_flags = {file + 1, argv.end() - last_words}}};
+    std::erase_if(first, [](const Option& option) { return operand_of(option, "-D").has_value(); });
+    compile.first_flags_without_macros = words_of(first);
     Strings flags = compile.job.first_flags;
     append(flags, host.arguments);
     append(flags, host.compiler->code_flags(host, settings, Language::cuda));
