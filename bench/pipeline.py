@@ -3,8 +3,8 @@
 
 usage: bench/pipeline.py [--scale 1|10] [ROW...]
 
-It needs a built kbuild, g++, CMake, Meson, Ninja, ccache, Redis, OpenBLAS and the CUDA toolkit. The `gpu` row, which
-runs only when named, needs a GPU, CuPy and PyTorch.
+It needs a built kbuild, g++, CMake, Meson, Ninja, ccache, Redis, OpenBLAS and the CUDA toolkit. The `shim` row needs
+pyenv. The `gpu` row, which runs only when named, needs a GPU, CuPy and PyTorch.
 """
 
 import argparse
@@ -108,6 +108,26 @@ def warm(b: Bench) -> Rows:
     print(f"a warm load adds {b.load('.')[2]:.0f} KB of resident memory", file=sys.stderr)
 
 
+def shim(b: Bench) -> Rows:
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    if b.scale > 1:
+        return
+    if not (pyenv / "shims/python3").exists():
+        print(f"the shim row is left out, since {pyenv} has no python3", file=sys.stderr)
+        return
+    b.edit("m.cpp", "#include <Python.h>\n" + VALUE)
+    b.write("module.toml", 'sources = ["m.cpp"]\nlibraries = ["python"]')
+    python = Path(b.output(pyenv / "shims/python3", "-c", "import sys; print(sys.executable)").strip())
+
+    def load_with(folder: Path) -> float:
+        b.environment["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+        b.environment["KBUILD_CACHE_DIR"] = str(b.folder / f"cache-{folder.name}")
+        return b.api(".")
+
+    times = race(41, 3, peer=partial(load_with, python.parent), api=partial(load_with, pyenv / "shims"))
+    yield Row("Warm load of a Python extension, behind a pyenv shim", "without the shim", "0.8x", times)
+
+
 def crowded(b: Bench) -> Rows:
     if b.scale > 1:
         return
@@ -148,7 +168,8 @@ def many_files(b: Bench) -> Rows:
     yield Row("200 files, cold", "CMake and Ninja", "1x", race(rounds, 0, peer=peer, **cold))
     ours["peer"] = lambda: b.time("ninja", "-C", "a/out")
     edited = {name: after(lambda: b.edit("a/edited.cpp", VALUE), run) for name, run in ours.items()}
-    yield Row("200 files, one edited", "Ninja", "1x", race(rounds * 5, 2, **edited))
+    target = "1.2x" if b.scale == 1 else "1x"
+    yield Row("200 files, one edited", "Ninja", target, race(rounds * 5, 2, **edited))
 
     def checkout() -> None:
         b.remove("b")
@@ -227,7 +248,7 @@ def build_tools(folder: Path) -> None:
 
 
 def main() -> None:
-    rows = {row.__name__: row for row in [detect, one_file, warm, crowded, many_files, heavy, device, fleet, gpu]}
+    rows = {row.__name__: row for row in [detect, one_file, warm, shim, crowded, many_files, heavy, device, fleet, gpu]}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=list(rows)[:-1])
     parser.add_argument("--scale", type=int, action="append")
