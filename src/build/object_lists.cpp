@@ -11,15 +11,6 @@ namespace {
 /// With fewer sources than this, looking up each object costs too little to matter.
 constexpr std::size_t fewest_listed_sources = 16;
 
-std::string bytes_of(const Settings& settings) {
-    // These fail to compile when a struct gains a field, which must then be packed too.
-    const auto& [usage, target, standard, c_standard, optimize, debug, fast_math, exact_math, relocatable_device_code,
-                 static_crt] = settings;
-    const auto& [os, arch, cpu, missing_features, gpus] = target;
-    return to_bytes(usage, os, arch, cpu, missing_features, gpus, standard, c_standard, optimize, debug, fast_math,
-                    exact_math, relocatable_device_code, static_crt);
-}
-
 } // namespace
 
 ObjectLists::ObjectLists(const Builder& builder, const Plan& plan, const Environments& environments,
@@ -54,9 +45,9 @@ void ObjectLists::deal() {
 Digest ObjectLists::digest_of_settings() const {
     const World& world = builder_.world;
     Key key("settings of objects");
-    key.add(world.root).add(world.value({Fact::Topic::registry})).add(bytes_of(plan_.settings));
-    key.add(to_bytes(plan_.kind, plan_.tools, plan_.kernels, plan_.precompile, plan_.launcher, plan_.is_last_resort,
-                     environments_));
+    key.add(world.root).add(world.value({Fact::Topic::registry})).add(to_bytes(plan_.settings));
+    key.add(to_bytes(plan_.kind, plan_.tools, plan_.kernels, plan_.precompile, plan_.runs_passes, plan_.launcher,
+                     plan_.is_last_resort, environments_));
     // Kernels are instantiated in the first source.
     if (!plan_.kernels.empty()) {
         key.add(plan_.units.front().source.name);

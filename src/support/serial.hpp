@@ -31,9 +31,11 @@ template <class Archive> void serialize(Archive& archive, Usage& v) {
             v.undefined_symbols, v.flags, v.link_flags, v.link_flags_before, v.environment);
 }
 template <class Archive> void serialize(Archive& archive, Settings& v) {
+    // These fail to compile when a struct gains a field, which must then be packed too.
     auto& [usage, target, standard, c_standard, optimize, debug, fast_math, exact_math, relocatable, static_crt] = v;
     archive(usage, standard, c_standard, optimize, debug, fast_math, exact_math, relocatable, static_crt);
-    archive(target.os, target.arch, target.cpu, target.missing_features, target.gpus);
+    auto& [os, arch, cpu, missing_features, gpus] = target;
+    archive(os, arch, cpu, missing_features, gpus);
 }
 template <class Archive> void serialize(Archive& archive, Tool& v) {
     archive(v.language, v.program, v.arguments, v.root, v.host, v.version, v.os, v.arch, v.include_dirs, v.lib_dirs,

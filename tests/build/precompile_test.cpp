@@ -23,7 +23,7 @@ struct Comparison {
     bool was_precompiled = false; ///< The last compile used a precompiled header, and its result was kept.
 };
 
-/// Builds the source after each of two edits, and compares the last build with one that has no precompiled header.
+/// Builds the source after each of three edits, and compares the last build with one that has no precompiled header.
 Comparison compare(Sandbox& box, const Spec& spec, const std::string& text) {
     const std::string source = spec.sources.front().name;
     const auto compiles = [&] { return box.count(Event::Type::command, " " + source + " "); };
@@ -31,9 +31,12 @@ Comparison compare(Sandbox& box, const Spec& spec, const std::string& text) {
         return box.count(Event::Type::command, "-include-pch ") +
                box.count(Event::Type::command, "-include " + box.path("cache"));
     };
-    box.write(source, text + "\n// The first edit.\n");
-    outcome_of(box, spec);
-    box.write(source, text + "\n// The second edit.\n");
+    for (const char* edit : {"\n// The first edit.\n", "\n// The second edit.\n"}) {
+        box.write(source, text + edit);
+        outcome_of(box, spec);
+        box.session().wait_for_precompiling();
+    }
+    box.write(source, text + "\n// The last edit.\n");
     const std::size_t compiles_before = compiles();
     const std::size_t uses_before = uses();
     Comparison result{outcome_of(box, spec)};
@@ -117,9 +120,9 @@ TEST_CASE("precompiled: what a header leaves in force, or does when it is includ
 
 TEST_CASE("precompiled: a module's own headers keep their names, and balanced pragmas do not stand in the way") {
     with_gcc_and_clang([](Sandbox& box) {
-        box.write("src/own.h",
-                  "#ifdef __GNUC__\n#pragma once\n#endif\n#pragma pack(push, 1)\nstruct S { char c; int i; };\n"
-                  "#pragma pack(pop)\nconstexpr int counted = __COUNTER__, level = __INCLUDE_LEVEL__;\n");
+        box.write("src/own.h", "#ifdef __GNUC__\n#pragma once\n#endif\n#include <random>\n#include <regex>\n#pragma "
+                               "pack(push, 1)\nstruct S { char c; int i; };\n"
+                               "#pragma pack(pop)\nconstexpr int counted = __COUNTER__, level = __INCLUDE_LEVEL__;\n");
         box.write("include/far.h", "#pragma once\ninline const char* far() { return __FILE__; }\n");
         Spec spec = box.spec({"src/m.cpp"});
         spec.include_dirs = {"include"};

@@ -257,6 +257,7 @@ TEST_CASE("model: after any history, the cached result is that of a clean build"
         const std::string change = project.change();
         INFO("step ", step, ": ", change);
         REQUIRE(box.value(project.spec()) == project.clean_value());
+        box.session().wait_for_precompiling();
         hits += box.last.cached ? 1 : 0;
         precompiled += box.count(Event::Type::command, "-include-pch ") + box.count(Event::Type::command, "-include /");
     }

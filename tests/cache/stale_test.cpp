@@ -364,9 +364,8 @@ TEST_CASE("precompiled headers: made on a repeat, the same code as without, and 
             box.write("one/deep.h", "#define V 1\n");
             box.write("one/twice.h", "int unguarded = 0;\n");
             CHECK(box.value(edit(1)) == 101);
-            CHECK(box.count(Event::Type::progress, "precompiling") == 0);
             CHECK(box.value(edit(2)) == 102);
-            CHECK(box.count(Event::Type::progress, "precompiling") == 1);
+            box.session().wait_for_precompiling();
             CHECK(box.value(edit(3)) == 103);
             CHECK(box.count(Event::Type::command, "ch ") + box.count(Event::Type::command, "-include /") == 1);
             CHECK(box.count(Event::Type::command) == 2);
@@ -387,7 +386,6 @@ TEST_CASE("precompiled headers: made on a repeat, the same code as without, and 
             Spec defined = edit(5);
             defined.defines["OTHER"] = "1";
             CHECK(box.value(defined) == 205);
-            CHECK(box.count(Event::Type::command, "/blobs/") == 1);
         },
         false);
 }

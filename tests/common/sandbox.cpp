@@ -1,5 +1,6 @@
 #include "sandbox.hpp"
 
+#include "build/background.hpp"
 #include "platform/host.hpp"
 #include "platform/process.hpp"
 
@@ -98,7 +99,10 @@ Sandbox::Sandbox(const std::string& name)
     std::erase_if(environment, [](const auto& entry) { return entry.second.empty(); });
 }
 
-Sandbox::~Sandbox() { remove_tree(top_); }
+Sandbox::~Sandbox() {
+    stop_background_jobs(Store(path("cache"), Store::Access::own));
+    remove_tree(top_);
+}
 
 std::string Sandbox::path(const std::string& name) const { return path_in(folder_, name); }
 

@@ -176,10 +176,11 @@ TEST_CASE("cuda: NVRTC's precompiled headers give the same code, and are never s
     };
     image_of(box, edit("1"));
     CHECK(contains(image_of(box, edit("2")), "old2"));
-    NEED(box.count(Event::Type::command, "--use-pch") == 1, "NVRTC 12.8, and a system that can fix addresses");
+    box.session().wait_for_precompiling();
+    const std::size_t before = box.count(Event::Type::command, "k.cu");
     const std::string with = image_of(box, edit("3"));
-    CHECK(box.count(Event::Type::command, "--use-pch") == 2);
-    CHECK(box.count(Event::Type::command, "k.cu") == 3);
+    NEED(box.count(Event::Type::command, "--use-pch") > 0, "NVRTC 12.8, and a system that can fix addresses");
+    CHECK(box.count(Event::Type::command, "k.cu") == before + 1);
     Sandbox plain;
     plain.settings = {"target.gpus=sm_80"};
     CHECK(image_of(plain, edit("3")) == with);

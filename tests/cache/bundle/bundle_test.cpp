@@ -118,11 +118,11 @@ TEST_CASE("bundle: a Library's headers need not be on the node, but must not dif
 
 TEST_CASE("bundle: the user's headers count when they were precompiled, and under an absolute folder") {
     BundleBox box;
-    box.write("m/own.h", "#pragma once\n#include <map>\n#include <string>\n#define OWN 1\n");
+    box.write("m/own.h", "#pragma once\nint first;\n#include <map>\n#include <string>\n#define OWN 1\n");
     box.write("outside/out.h", "#pragma once\n");
     for (const char* number : {"1", "2", "3"}) {
         box.write("m/m.cpp", returning(std::string("OWN + ") + number, "#include \"own.h\"\n#include <out.h>"));
-        box.shell("kbuild build m -Ioutside");
+        box.shell("kbuild build m -Ioutside; kbuild cache wait");
     }
     CHECK_HAS(box.shell("ls cache/kbuild-v1/blobs"), ".gch");
     box.shell("cp -r m moved");
