@@ -35,6 +35,7 @@ print(time.perf_counter() - start)
 TORCH_RESULT = """import importlib.util, sys, time, torch
 start = time.perf_counter()
 module = importlib.util.module_from_spec(importlib.util.spec_from_file_location(*sys.argv[1:]))
+module.__spec__.loader.exec_module(module)
 seconds = time.perf_counter() - start
 x = torch.linspace(-3, 3, 64 * 1000).reshape(64, 1000)
 print(seconds, module.forward(x.cuda()).double().square().sum().item() if torch.cuda.is_available() else 0)

@@ -85,7 +85,7 @@ struct QueueBox {
     SessionState state{box.options()};
     RequestScope scope{state, box.path()};
     JobPool pool = pool_with(2, gigabyte);
-    Builder builder{scope.cache, scope.world, scope.processes, scope.steps, pool, state.events};
+    Builder builder{scope.cache, scope.world, scope.processes, scope.steps, pool, state.events, scope.background};
     Plan plan;
     std::vector<std::size_t> indexes;
 };
