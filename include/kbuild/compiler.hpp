@@ -179,6 +179,8 @@ struct CompileJob {
     Strings further_sources{}; ///< Under `Traits::joins_sources`, those that follow `source`.
     /// No other compiler can take the job, so this one should not decline it for fear of reading it differently.
     bool is_last_resort = false;
+    /// The `Report::handover_witness` of the module's last failure under this compiler, if another then built it.
+    std::string handover_witness{};
 };
 
 enum class LinkProduct {
@@ -232,6 +234,8 @@ struct Report {
     std::vector<KernelEntry> kernels{};
     std::string handover{};              ///< Why another compiler should try this failed source.
     bool handover_repeats_error = false; ///< That reason is only the first error, in other words.
+    /// What the failure rested on, in the Compiler's own form. Given this back, it may hand over without compiling.
+    std::string handover_witness{};
     bool precompiled_refused = false;
     /// For a prefix survey: how many of its first `#include` lines can be precompiled without changing the result.
     std::size_t precompilable_lines = 0;

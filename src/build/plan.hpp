@@ -20,6 +20,7 @@ struct Plan {
     bool probing = false;                      ///< Its steps are detection: they are not announced, and leave no log.
     std::optional<Language> device_language{}; ///< The language of its device code, if it has any.
     bool is_last_resort = false;               ///< See `CompileJob::is_last_resort`.
+    std::string handover_witness{};            ///< See `CompileJob::handover_witness`.
     std::map<std::string, std::string> exclusive_symbols{}; ///< Those of its Libraries. See `ResolvedLibrary`.
 
     /// Gives the compiler of its device code, or null.
@@ -39,10 +40,11 @@ struct BuildOutput {
     /// Set instead of `blob` when another compiler may succeed. See `Report`.
     std::string handover{};
     bool handover_repeats_error = false;
+    std::string handover_witness{};
     std::optional<ErrorDetails> failure{};
 
     template <class Archive> void serialize(Archive& archive) {
-        archive(warnings, kernels, needs_cxx_library, handover, handover_repeats_error, failure);
+        archive(warnings, kernels, needs_cxx_library, handover, handover_repeats_error, handover_witness, failure);
     }
 };
 

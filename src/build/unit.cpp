@@ -55,6 +55,7 @@ UnitCompiler::UnitCompiler(const Builder& its_builder, const Plan& its_plan, std
     }
     job.environment = environments.at(unit.language);
     job.is_last_resort = plan.is_last_resort;
+    job.handover_witness = plan.handover_witness;
     if (const Tree& headers = tool.compiler->traits().headers; !headers.empty()) {
         job.supplied = builder.cache.tree(headers);
     }
@@ -115,6 +116,7 @@ CachedValue UnitCompiler::failure_of(const StepRun& run, const std::string& acti
     observer.unrepeatable("it failed");
     const BuildOutput output{.handover = report.handover,
                              .handover_repeats_error = report.handover_repeats_error,
+                             .handover_witness = report.handover_witness,
                              .failure = run.failure(action, /*keep_log=*/true)};
     return {to_bytes(output)};
 }
