@@ -217,6 +217,10 @@ bool Precompiler::is_like_ordinary(const StepRun& run, const Precompiled& header
     if (run.report.precompiled_refused || run.output().signal != 0) {
         return false;
     }
+    // Another compiler has the last word on this source, so a second failure would only cost time.
+    if (!run.report.handover.empty() && !compiler_.job.is_last_resort) {
+        return true;
+    }
     // A diagnostic about a header would name other includers, and a pragma that was lost may have silenced it.
     const std::string& source = compiler_.job.source;
     const auto is_in_source = [&](const Location& place) { return place.file == source; };
