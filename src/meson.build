@@ -86,6 +86,7 @@ resolve = files(
   'resolve/device_selection.cpp',
   'resolve/environment.cpp',
   'resolve/handover.cpp',
+  'resolve/handover_memory.cpp',
   'resolve/identify.cpp',
   'resolve/libraries.cpp',
   'resolve/library_copies.cpp',

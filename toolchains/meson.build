@@ -55,8 +55,11 @@ worker_sources += files(
   'msvc/task.cpp',
   'nvidia/nvrtc_task.cpp',
   'nvidia/nvrtc_differences.cpp',
+  'nvidia/nvrtc_libraries.cpp',
+  'nvidia/nvrtc_log.cpp',
   'nvidia/nvrtc_survey.cpp',
   'nvidia/nvrtc_tokens.cpp',
+  'nvidia/nvrtc_witness.cpp',
 )
 
 # These travel inside the library.

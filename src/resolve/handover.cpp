@@ -1,4 +1,5 @@
 // Which device compiler builds a module, and when the next one takes over.
+#include "resolve/handover_memory.hpp"
 #include "resolve/planner.hpp"
 
 namespace kbuild {
@@ -6,6 +7,7 @@ namespace {
 
 /// Tries a back end's compilers in order. Each but the last may leave a module to the next, if it fails or if it cannot
 /// promise the same meaning. One that only left it is asked again when no other can build the module.
+/// A failure that a later compiler made good is remembered, so that the next edit need not repeat it.
 class Handover {
 public:
     Handover(const Resolver& resolver, const Request& request, TargetRequest targets, Observer& observer,
@@ -34,11 +36,14 @@ private:
         std::string cause{}; ///< Why another compiler should try.
         bool cause_repeats_error = false;
         bool was_last_resort = false;
+        std::optional<HandoverMemory> memory{};
+        std::string witness{};
 
         [[nodiscard]] bool blames_source() const { return error.location.line > 0; }
         void take_from(BuildOutput& output) {
             error = std::move(*output.failure);
             cause = output.handover;
+            witness = output.handover_witness;
             cause_repeats_error = output.handover_repeats_error;
         }
     };
@@ -56,14 +61,23 @@ private:
             failures_.push_back({.choice = choice, .cause = compiler_setting() + " gives it arguments"});
             return std::nullopt;
         }
-        BuildOutput output = build(choice, is_last_resort);
+        std::optional<HandoverMemory> memory;
+        BuildOutput output = build(choice, is_last_resort, memory);
         if (output.failure) {
-            failures_.push_back({.choice = choice, .was_last_resort = is_last_resort});
+            failures_.push_back({.choice = choice, .was_last_resort = is_last_resort, .memory = memory});
             failures_.back().take_from(output);
             return std::nullopt;
         }
         if (!failures_.empty()) {
             output.handover = choice.tool->name + " took over: " + failures_.back().cause;
+        } else if (memory && !memory->witness().empty() && !output.blob.path.empty()) {
+            output.handover = choice.tool->name + " took it back: the cause of its last failure is gone";
+            memory->forget();
+        }
+        for (Failure& failure : failures_) {
+            if (failure.memory && !failure.witness.empty()) {
+                failure.memory->keep(failure.witness);
+            }
         }
         return output;
     }
@@ -110,11 +124,15 @@ private:
         return choice;
     }
 
-    BuildOutput build(const DeviceChoice& choice, bool is_last_resort) {
+    /// Fills in `memory` for a compiler that may hand the module over.
+    BuildOutput build(const DeviceChoice& choice, bool is_last_resort, std::optional<HandoverMemory>& memory) {
         std::optional<Plan> plan;
         try {
             plan = make_plan(resolver_, request_, choice, observer_);
             plan->is_last_resort = is_last_resort;
+            if (!is_last_resort) {
+                plan->handover_witness = memory.emplace(resolver_.builder, *plan).witness();
+            }
             return run_plan_(*plan);
         } catch (const Error& error) {
             // A Library that this toolkit lacks may be in the next one's. A compiler returns what another could mend.
@@ -132,7 +150,7 @@ private:
             return std::nullopt;
         }
         Failure& first = failures_.front();
-        BuildOutput output = build(first.choice, true);
+        BuildOutput output = build(first.choice, true, first.memory);
         if (output.failure) {
             first.take_from(output);
             return std::nullopt;

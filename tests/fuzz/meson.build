@@ -1,1 +1,1 @@
-test_sources += files('found_test.cpp', 'targets.cpp', '../../toolchains/nvidia/nvrtc_differences.cpp', '../../toolchains/nvidia/nvrtc_survey.cpp', '../../toolchains/nvidia/nvrtc_tokens.cpp')
+test_sources += files('found_test.cpp', 'targets.cpp', '../../toolchains/nvidia/nvrtc_differences.cpp', '../../toolchains/nvidia/nvrtc_libraries.cpp', '../../toolchains/nvidia/nvrtc_survey.cpp', '../../toolchains/nvidia/nvrtc_tokens.cpp')

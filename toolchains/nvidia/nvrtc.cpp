@@ -183,7 +183,10 @@ public:
         append(argv, precompiling ? Strings{"--create-pch=" + step.output} : Strings{});
         append(argv, job.precompiled.empty() ? Strings{} : Strings{"--use-pch=" + job.precompiled});
         step.files[job.work + "/trailer"] = instantiate_kernels(job.kernels);
-        step.side_outputs = {job.work + "/output.ptx"};
+        step.side_outputs = {job.work + "/output.ptx", job.work + nvrtc::witness_file};
+        if (!precompiling && !job.handover_witness.empty()) {
+            step.files[job.work + nvrtc::earlier_failure_file] = job.handover_witness;
+        }
 
         if (gpus.size() > 1 || (gpus.front().cubin && gpus.front().ptx)) {
             step.declined = "only nvcc puts several architectures in one module";
@@ -206,11 +209,17 @@ public:
         Report report;
         const Strings& argv = step.command.argv;
         const bool uses_precompiled = any_starts_with(argv, "--use-pch=");
-        report.precompiled_refused = uses_precompiled && !contains(output.err, "using precompiled header file");
+        report.precompiled_refused = uses_precompiled && output.status != nvrtc::status_left_to_nvcc &&
+                                     !contains(output.err, "using precompiled header file");
         report.text = nvrtc::without_precompiling_notes(output.err);
         report.diagnostics = parse_diagnostics(report.text);
+        std::string witness;
         for (const auto& [path, text] : output.files) {
-            report.kernels = parse_ptx_kernels(text, step.files.at(parent_of(path) + "/trailer"));
+            if (path.ends_with(nvrtc::witness_file)) {
+                witness = text;
+            } else {
+                report.kernels = parse_ptx_kernels(text, step.files.at(parent_of(path) + "/trailer"));
+            }
         }
         if (output.status == nvrtc::status_left_to_nvcc) {
             report.diagnostics.clear();
@@ -219,6 +228,9 @@ public:
             report.help = "save the file as UTF-8 text";
         } else if (!output.succeeded()) {
             explain_failure(report);
+        }
+        if (!witness.empty() && !report.handover.empty()) {
+            report.handover_witness = replace_all(report.handover, "\n", " ") + "\n" + witness;
         }
         return report;
     }
@@ -240,7 +252,7 @@ private:
             report.handover = "NVRTC lacks the header <" + pieces[1] + ">";
         } else if (contains(message, "unrecognized option")) {
             report.handover = "only nvcc has a flag that it uses (" + message + ")";
-        } else if (contains(message, "not allowed in JIT mode")) {
+        } else if (contains(message, nvrtc::host_code_phrase)) {
             report.handover = "it holds host code";
         } else {
             constexpr std::size_t width_of_an_error = 240;

@@ -13,6 +13,15 @@ inline constexpr std::string_view trusted_option = "--kbuild-trusted=";
 /// Tells the task to build even a source that nvcc might read differently.
 inline constexpr std::string_view last_resort_option = "--kbuild-last-resort";
 
+// These are files in the task's work folder. See nvrtc_witness.hpp.
+/// Holds the cause of an earlier failure on its first line, and then its witness.
+inline constexpr const char* earlier_failure_file = "/earlier_failure";
+/// The task writes the witness of a failed compile here.
+inline constexpr const char* witness_file = "/witness";
+
+/// NVRTC's messages about host code hold these words.
+inline constexpr std::string_view host_code_phrase = "not allowed in JIT mode";
+
 /// The task's exit status when it leaves the source to nvcc. It prints only the reason.
 inline constexpr int status_left_to_nvcc = 3;
 /// The task's exit status when no compiler can read the source.
@@ -46,6 +55,12 @@ struct Survey {
     std::string wide_header{};            ///< A header in UTF-16 or UTF-32 that it may include.
     bool declares_implicit_names = false; ///< It has its own `int64_t` or `M_PI`, for example.
     bool depends_on_compile = false;      ///< It names the main source or the time, which no precompiled header can.
+    /// The user's code tests __CUDACC_RTC__, so its meaning may depend on which compiler builds it.
+    bool tells_compilers_apart = false;
+
+    Strings libraries{};     ///< The real paths of the header libraries that were written for NVRTC.
+    Strings library_files{}; ///< The headers that it may include from them and from the trusted folders.
+    Strings own_files{};     ///< The real paths of the source and of its other headers.
 };
 
 /// Reads a source and its headers, except the trusted ones, for what NVRTC and nvcc both accept but read differently.
@@ -53,5 +68,11 @@ Survey survey(const std::string& source, const Strings& include_dirs, const Stri
 
 /// The preprocessing tokens of each line that has any. Comments are dropped, and continued lines are joined.
 std::vector<Strings> tokens_by_line(std::string_view text);
+
+/// Says whether a token of code matters, given the one after it.
+using TokenTest = bool (*)(std::string_view token, std::string_view next);
+/// A much quicker `tokens_by_line` for a text in which no token of code matters. It gives the directives, with the line
+/// ";" for each stretch of code. It gives nothing if a token does matter.
+std::optional<std::vector<Strings>> skim_directives(std::string_view text, TokenTest matters);
 
 } // namespace kbuild::nvrtc

@@ -14,14 +14,23 @@ bool has_double_literal_exponent(Tokens arguments) {
     return stands_alone && contains(last, ".") && (is_digit(last.back()) || last.back() == '.');
 }
 
+bool has_unicode_escape(std::string_view literal) {
+    for (std::size_t at = literal.find('\\'); at < literal.size() - 1; at = literal.find('\\', at + 2)) {
+        if (literal[at + 1] == 'u' || literal[at + 1] == 'U') {
+            return true;
+        }
+    }
+    return false;
+}
+
 /// NVRTC reads a source as bytes, and has no encoding for a character beyond ASCII.
-bool needs_encoding(const std::string& token) {
+bool needs_encoding(std::string_view token) {
     if (token.back() != '"' && token.back() != '\'') {
         return false;
     }
     const bool has_prefix = is_word_letter(token.front()) && token.front() != 'R';
     const bool beyond_ascii = std::ranges::any_of(token, [](unsigned char letter) { return letter > 127; });
-    return (has_prefix && beyond_ascii) || contains(token, "\\u") || contains(token, "\\U");
+    return (has_prefix && beyond_ascii) || has_unicode_escape(token);
 }
 
 } // namespace
@@ -68,9 +77,24 @@ bool pastes_comma_to_only_argument(Tokens definition) {
     return text.starts_with("(...)") && contains(text, ",##__VA_ARGS__");
 }
 
+bool may_start_difference(std::string_view token, std::string_view next) {
+    switch (token.front()) {
+    case '_':
+        return token == "__COUNTER__" || token == "_Pragma" || token == "__attribute__";
+    case '}':
+        return next == "__attribute__" || next == "__align__";
+    default:
+        return token == "pow" || token == "gnu" || token == "no_unique_address" ||
+               token.starts_with("underlying_type") || needs_encoding(token);
+    }
+}
+
 std::string difference_at(Tokens code) {
     const std::string& word = code.front();
     const std::string_view next = token_at(code, 1);
+    if (!may_start_difference(word, next)) {
+        return "";
+    }
     if (word == "__COUNTER__" || word == "no_unique_address" || word.starts_with("underlying_type")) {
         return "uses " + word;
     }

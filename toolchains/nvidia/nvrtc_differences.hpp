@@ -52,5 +52,7 @@ std::size_t find_outside_parentheses(Tokens tokens, std::string_view wanted);
 bool pastes_comma_to_only_argument(Tokens definition);
 /// What the compilers read differently at the start of `code`, if anything.
 std::string difference_at(Tokens code);
+/// Says cheaply whether `difference_at` might find something at this token.
+bool may_start_difference(std::string_view token, std::string_view next);
 
 } // namespace kbuild::nvrtc

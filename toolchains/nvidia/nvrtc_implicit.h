@@ -1,6 +1,13 @@
 // NVRTC reads this before every source. It holds the common names that nvcc gives without an #include.
 #pragma once
 
+// Libraries that were written for NVRTC have functions with no execution space, and advise -default-device. That would
+// make device code of what nvcc takes for the host's. This leaves them host functions, which no kernel can call. The
+// worker drops the warning inside a library, and makes it an error again elsewhere.
+#ifdef KBUILD_HAS_LIBRARY
+#pragma nv_diag_warning unannotated_function_in_jit
+#endif
+
 // With --expt-relaxed-constexpr, nvcc computes in double precision when one of these functions gets both a float
 // and an integer. NVRTC would choose the float. Without that flag nvcc refuses such a call.
 #ifdef KBUILD_RELAXED_CONSTEXPR

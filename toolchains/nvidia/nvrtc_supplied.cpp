@@ -27,7 +27,7 @@ std::string with_nvcc_integers(const std::string& header) {
             in_libcudacxx.append("using ::").append(name).append(";\n");
         }
     }
-    if (header.starts_with("cuda/std/")) {
+    if (contains(header, "cuda/std/")) {
         // Its namespace holds an inline one, and the macros that open both have had two names.
         for (const std::string opener : {"_LIBCUDACXX_BEGIN_NAMESPACE_STD", "_CCCL_BEGIN_NAMESPACE_CUDA_STD"}) {
             restore.append("#ifdef ").append(opener).append("\n").append(opener).append("\n").append(in_libcudacxx);
@@ -59,9 +59,14 @@ std::map<std::string, std::string> supplied_headers() {
     for (const std::string name : {"assert", "float", "limits", "stddef", "stdint", "stdio"}) {
         headers["c" + name] = headers.at(name + ".h");
     }
-    headers["cuda/std/climits"] = once + "#include_next <cuda/std/climits>\n" + asking_for({"LIMITS"});
-    for (const std::string name : {"cuda/std/cstdint", "cuda_pipeline.h", "cuda_pipeline_primitives.h",
-                                   "cuda_awbarrier.h", "cuda_awbarrier_primitives.h"}) {
+    // From CUDA 13, a source may also name libcu++'s headers by the folder that holds them.
+    for (const std::string folder : {"cuda/std/", "cccl/cuda/std/"}) {
+        const std::string limits = folder + "climits";
+        headers[limits] = once + "#include_next <" + limits + ">\n" + asking_for({"LIMITS"});
+        headers[folder + "cstdint"] = with_nvcc_integers(folder + "cstdint");
+    }
+    for (const std::string name :
+         {"cuda_pipeline.h", "cuda_pipeline_primitives.h", "cuda_awbarrier.h", "cuda_awbarrier_primitives.h"}) {
         headers[name] = with_nvcc_integers(name);
     }
     return headers;

@@ -3,9 +3,7 @@
 // The survey expands no macros. Where it cannot tell whether a branch is taken it reads it, so it errs towards nvcc.
 #include "platform/files.hpp"
 #include "toolchains/nvidia/nvrtc.hpp"
-#include "toolchains/nvidia/nvrtc_differences.hpp"
-
-#include <set>
+#include "toolchains/nvidia/nvrtc_libraries.hpp"
 
 namespace kbuild::nvrtc {
 namespace {
@@ -37,13 +35,44 @@ Truth either(Truth left, Truth right) {
     return Truth::no;
 }
 
+constexpr std::string_view nvrtc_macro = "__CUDACC_RTC__";
+
+bool names_this_compile(std::string_view word) {
+    return word == "__BASE_FILE__" || word == "__DATE__" || word == "__TIME__";
+}
+
+bool is_implicit_name(std::string_view word) {
+    if (word.front() >= 'A' && word.front() <= 'Z') {
+        return is_listed(word, implicit_macros);
+    }
+    return word == "offsetof" || (word.starts_with("int") && is_listed(word, implicit_types));
+}
+
+/// Whether `Surveyor::read_code` might find something at this token.
+bool matters_in_code(std::string_view token, std::string_view next) {
+    const bool may_be_declared = next == "=" || next == ";" || next == ",";
+    return may_start_difference(token, next) || names_this_compile(token) || token == nvrtc_macro ||
+           (may_be_declared && is_implicit_name(token));
+}
+
+bool tests_for_nvrtc(const Strings& line) {
+    return line.front() == "#" && is_listed(token_at(line, 1), "if* elif*") && has(line, nvrtc_macro);
+}
+
+/// Such a line changes only the host compiler's warnings.
+bool is_diagnostic_pragma(Tokens line) {
+    return line.size() > 3 && line[0] == "#" && line[1] == "pragma" && is_listed(line[2], "GCC clang") &&
+           line[3] == "diagnostic";
+}
+
 class Surveyor {
 public:
-    Surveyor(const Strings& include_dirs, const Strings& trusted_dirs)
-        : include_dirs_(include_dirs), trusted_dirs_(trusted_dirs) {}
+    Surveyor(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs)
+        : include_dirs_(include_dirs), trusted_dirs_(trusted_dirs), libraries_(source, include_dirs) {}
 
     Survey run(const std::string& source) {
         read(source, true);
+        sort_files();
         if (result_.declares_implicit_names && !tested_implicit_macro_.empty()) {
             note(source, "tests " + tested_implicit_macro_);
         }
@@ -53,9 +82,40 @@ public:
 private:
     /// One #if with its later branches.
     struct Conditional {
-        bool skipped = false; ///< The present branch is certainly not compiled.
-        bool settled = false; ///< The later branches are certainly not compiled.
+        bool skipped = false;     ///< The present branch is certainly not compiled.
+        bool settled = false;     ///< The later branches are certainly not compiled.
+        bool chosen = false;      ///< A library takes it, or one around it, in a different way for each compiler.
+        std::string difference{}; ///< It counts once a branch is found to hold anything.
     };
+
+    struct File {
+        std::string path;
+        std::string real_path;
+        std::string library{}; ///< The folder of the library that it lies in, if any.
+        bool names_nvrtc = false;
+        /// It is a library's, and tests for NVRTC itself. So its authors chose what each compiler is to see.
+        bool chooses = false;
+    };
+
+    [[nodiscard]] bool is_in_nvrtc_library(const File& file) const {
+        return libraries_.written_for_nvrtc().contains(file.library);
+    }
+
+    void sort_files() {
+        const std::string module_folder = real_path(".");
+        for (const File& file : files_) {
+            if (is_in_nvrtc_library(file)) {
+                result_.library_files.push_back(file.real_path);
+            } else {
+                result_.own_files.push_back(file.real_path);
+            }
+            // A library inside the module's folder may be the user's own work.
+            const bool may_be_own =
+                !is_in_nvrtc_library(file) || (module_folder != "/" && below(module_folder, file.real_path));
+            result_.tells_compilers_apart = result_.tells_compilers_apart || (file.names_nvrtc && may_be_own);
+        }
+        result_.libraries.assign(libraries_.written_for_nvrtc().begin(), libraries_.written_for_nvrtc().end());
+    }
 
     void note(const std::string& file, const std::string& difference) {
         if (result_.difference.empty() && !difference.empty()) {
@@ -64,7 +124,11 @@ private:
     }
 
     void read(const std::string& file, bool is_source) {
-        if (!seen_.insert(real_path(file)).second) {
+        if (!seen_.insert(file).second) {
+            return;
+        }
+        File current{.path = file, .real_path = real_path(file)};
+        if (current.real_path != file && !seen_.insert(current.real_path).second) {
             return;
         }
         std::string text = try_read(file).value_or("");
@@ -81,7 +145,21 @@ private:
                 note(file, "starts with a byte order mark");
             }
         }
-        const std::vector<Strings> lines = tokens_by_line(text);
+        std::optional<std::vector<Strings>> lines = skim_directives(text, matters_in_code);
+        if (!lines) {
+            lines = tokens_by_line(text);
+        }
+        current.library = libraries_.folder_of(current.real_path);
+        current.names_nvrtc = std::ranges::any_of(*lines, [](const Strings& line) { return has(line, nvrtc_macro); });
+        current.chooses = !current.library.empty() && std::ranges::any_of(*lines, tests_for_nvrtc);
+        if (current.chooses) {
+            libraries_.mark_written_for_nvrtc(current.library);
+        }
+        files_.push_back(current);
+        read_lines(current, *lines);
+    }
+
+    void read_lines(const File& file, const std::vector<Strings>& lines) {
         std::vector<Conditional> open;
         Strings code;
         for (std::size_t index = 0; index < lines.size(); ++index) {
@@ -90,11 +168,18 @@ private:
             if (index + 1 < lines.size() && is_guard(line, lines[index + 1])) {
                 guards_.insert(line[2]);
             }
-            if (is_directive && follow_conditional(file, line[1], line.subspan(2), open)) {
+            if ((is_directive && follow_conditional(file, line[1], line.subspan(2), open)) ||
+                is_diagnostic_pragma(line)) {
                 continue;
+            }
+            if (is_directive && !open.empty() && open.back().chosen) {
+                read_choice(file, line[1], line.subspan(2), open.back().skipped);
             }
             if (!open.empty() && open.back().skipped) {
                 continue;
+            }
+            for (const Conditional& conditional : open) {
+                note(file.path, conditional.difference);
             }
             if (is_directive) {
                 read_directive(file, line[1], line.subspan(2));
@@ -102,7 +187,19 @@ private:
                 append(code, lines[index]);
             }
         }
-        read_code(file, code);
+        read_code(file.path, code);
+    }
+
+    /// Notes what a library's directive gives only one of the compilers, which the user's code must then not test.
+    void read_choice(const File& file, const std::string& directive, Tokens operands, bool is_skipped) {
+        if (operands.empty()) {
+            return;
+        }
+        if (directive == "define" || directive == "undef") {
+            libraries_.add_chosen_macro(operands.front());
+        } else if (directive == "include" && is_skipped) {
+            libraries_.add_withheld_header(locate(file.path, operands));
+        }
     }
 
     static bool is_guard(Tokens line, const Strings& next) {
@@ -111,10 +208,11 @@ private:
     }
 
     /// Returns whether the directive is part of a conditional.
-    bool follow_conditional(const std::string& file, const std::string& directive, Tokens operands,
+    bool follow_conditional(const File& file, const std::string& directive, Tokens operands,
                             std::vector<Conditional>& open) {
         if (directive.starts_with("if")) {
-            open.push_back({.settled = !open.empty() && open.back().skipped});
+            open.push_back(
+                {.settled = !open.empty() && open.back().skipped, .chosen = !open.empty() && open.back().chosen});
         } else if (open.empty() || !is_listed(directive, "elif* else endif")) {
             return false;
         }
@@ -130,13 +228,35 @@ private:
         } else if (directive.ends_with("def")) {
             truth = is_defined(std::string(token_at(operands, 0)));
         } else if (directive != "else") {
-            truth = evaluate(file, operands);
+            truth = evaluate(file.path, operands);
         }
-        if (truth == Truth::differs) {
-            note(file, "tests " + differing_name_);
+        Conditional& conditional = open.back();
+        if (is_in_nvrtc_library(file)) {
+            const auto is_chosen = [&](const std::string& word) {
+                return word == nvrtc_macro || libraries_.is_chosen_macro(word);
+            };
+            conditional.chosen =
+                conditional.chosen || truth == Truth::differs || std::ranges::any_of(operands, is_chosen);
+        } else if (!conditional.settled && names_library_choice(operands)) {
+            truth = Truth::differs;
         }
-        open.back() = {.skipped = truth == Truth::no, .settled = open.back().settled || truth == Truth::yes};
+        if (truth == Truth::differs && !file.chooses) {
+            conditional.difference = "tests " + differing_name_;
+        }
+        conditional.skipped = truth == Truth::no;
+        conditional.settled = conditional.settled || truth == Truth::yes;
         return true;
+    }
+
+    bool names_library_choice(Tokens expression) {
+        return std::ranges::any_of(expression, [&](const std::string& word) {
+            const bool is_name = is_word_letter(word.front()) && !is_digit(word.front()) && word != "defined";
+            if (is_name && (libraries_.is_chosen_macro(word) || libraries_.is_withheld_macro(word))) {
+                differing_name_ = word + ", which a library sets for each compiler";
+                return true;
+            }
+            return false;
+        });
     }
 
     Truth is_defined(const std::string& name) {
@@ -229,17 +349,26 @@ private:
 
     void read_include(const std::string& file, Tokens operand) {
         if (operand.front() != "<" && !operand.front().starts_with('"')) {
-            note(file, "includes a header that a macro names");
+            const std::vector<Strings> expansions = libraries_.expansions_of(operand);
+            if (expansions.empty()) {
+                note(file, "includes a header that a macro names");
+            }
+            for (const Strings& expansion : expansions) {
+                read_include(file, expansion);
+            }
             return;
         }
         const std::string header = locate(file, operand);
         const auto holds_header = [&](const std::string& folder) { return below(folder, header).has_value(); };
-        if (!header.empty() && std::ranges::none_of(trusted_dirs_, holds_header)) {
+        if (std::ranges::any_of(trusted_dirs_, holds_header)) {
+            append_new(result_.library_files, {header});
+        } else if (!header.empty()) {
             read(header, false);
         }
     }
 
-    void read_directive(const std::string& file, const std::string& directive, Tokens operands) {
+    void read_directive(const File& current, const std::string& directive, Tokens operands) {
+        const std::string& file = current.path;
         if (operands.empty()) {
             return;
         }
@@ -256,6 +385,12 @@ private:
             if (has_differing_value(operands.subspan(1))) {
                 differing_values_.insert(operands.front());
             }
+            if (is_in_nvrtc_library(current)) {
+                libraries_.pass_on_choice(operands);
+            } else if (names_library_choice(operands.subspan(1))) {
+                differing_values_.insert(operands.front());
+            }
+            libraries_.add_definition(operands, !current.library.empty());
             if (pastes_comma_to_only_argument(operands)) {
                 note(file, "has a macro whose comma NVRTC drops and nvcc keeps");
             }
@@ -269,12 +404,12 @@ private:
             const std::string& word = code[at];
             const std::string_view next = token_at(code, at + 1);
             note(file, difference_at(code.subspan(at)));
-            if (word == "__BASE_FILE__" || word == "__DATE__" || word == "__TIME__") {
+            if (names_this_compile(word)) {
                 result_.depends_on_compile = true;
             }
             in_typedef = word == "typedef" || (in_typedef && word != ";");
             const bool is_declared = next == "=" || (in_typedef && (next == ";" || next == ","));
-            if (is_declared && (is_listed(word, implicit_types) || is_listed(word, implicit_macros))) {
+            if (is_declared && is_implicit_name(word)) {
                 result_.declares_implicit_names = true;
             }
         }
@@ -282,7 +417,9 @@ private:
 
     const Strings& include_dirs_;
     const Strings& trusted_dirs_;
+    HeaderLibraries libraries_;
     Survey result_;
+    std::vector<File> files_;
     std::set<std::string> seen_;
     std::set<std::string> guards_;
     std::set<std::string> differing_values_; ///< The source's macros whose values come from the compiler's.
@@ -293,7 +430,7 @@ private:
 } // namespace
 
 Survey survey(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs) {
-    return Surveyor(include_dirs, trusted_dirs).run(source);
+    return Surveyor(source, include_dirs, trusted_dirs).run(source);
 }
 
 } // namespace kbuild::nvrtc

@@ -3,7 +3,8 @@
 #include "platform/files.hpp"
 #include "platform/self.hpp"
 #include "toolchains/formats/output.hpp"
-#include "toolchains/nvidia/nvrtc.hpp"
+#include "toolchains/nvidia/nvrtc_log.hpp"
+#include "toolchains/nvidia/nvrtc_witness.hpp"
 #include "toolchains/toolchains.hpp"
 
 #include <cstdio>
@@ -59,6 +60,13 @@ public:
         std::printf("\n");
     }
 
+    /// A precompiled header must fit in NVRTC's heap, and serves only a heap of the same size. The default is too small
+    /// for CuTe. This only reserves addresses, and if it fails NVRTC goes without the header.
+    void widen_precompiling_heap() const {
+        constexpr std::size_t heap_bytes = std::size_t{2} << 30U;
+        call("nvrtcSetPCHHeapSize", heap_bytes);
+    }
+
     /// Closing it would only cost time.
     ~NvrtcLibrary() { library_.keep(); }
 
@@ -77,17 +85,18 @@ struct Compile {
     std::string work{};
     Strings options{};
     Strings include_dirs{};
-    Strings trusted_dirs{};
+    nvrtc::LogRules log_rules{};
     bool last_resort = false;
 };
 
 Compile parse_arguments(const Strings& argv) {
     Compile compile{.source = argv.at(3), .work = argv.at(4)};
+    Strings& trusted_dirs = compile.log_rules.trusted_dirs;
     for (const std::string& word : std::span(argv).subspan(5)) {
         if (word == nvrtc::last_resort_option) {
             compile.last_resort = true;
         } else if (word.starts_with(nvrtc::trusted_option)) {
-            compile.trusted_dirs.push_back(word.substr(nvrtc::trusted_option.size()));
+            trusted_dirs.push_back(word.substr(nvrtc::trusted_option.size()));
         } else {
             compile.options.push_back(word);
         }
@@ -97,13 +106,70 @@ Compile parse_arguments(const Strings& argv) {
     }
     // A Library may name the toolkit's folders through a link.
     Strings real_dirs;
-    std::ranges::transform(compile.trusted_dirs, std::back_inserter(real_dirs), real_path);
+    std::ranges::transform(trusted_dirs, std::back_inserter(real_dirs), real_path);
     for (const std::string& folder : compile.include_dirs) {
         if (has(real_dirs, real_path(folder))) {
-            append_new(compile.trusted_dirs, {folder});
+            append_new(trusted_dirs, {folder});
         }
     }
     return compile;
+}
+
+/// Adds the options that the survey's findings call for.
+void adapt_to(const nvrtc::Survey& survey, Compile& compile) {
+    Strings& options = compile.options;
+    if (survey.declares_implicit_names) {
+        options.emplace_back("-DKBUILD_OWN_NAMES");
+    }
+    if (survey.libraries.empty()) {
+        return;
+    }
+    compile.log_rules.libraries = survey.libraries;
+    options.emplace_back("-DKBUILD_HAS_LIBRARY");
+    // Host code outside the libraries shows only as a warning, so NVRTC itself must not hide those.
+    compile.log_rules.hides_warnings = std::erase(options, "-w") + std::erase(options, "--disable-warnings") > 0;
+    if (has(options, "-DKBUILD_RELAXED_CONSTEXPR")) {
+        options.emplace_back("-Xcudafe=--relaxed_constexpr");
+    }
+}
+
+/// All that decides a compile's outcome, besides files.
+std::string settings_of(const Compile& compile, const std::string& trailer) {
+    Strings options = compile.options;
+    // The folder of headers that are held in memory changes with their text.
+    std::erase_if(options,
+                  [](const std::string& word) { return word.starts_with("--use-pch=") || word.starts_with("-I"); });
+    return join(options, "\n") + trailer;
+}
+
+/// Gives the cause of an earlier failure, if the compile would fail for it again and nvcc may stand in.
+std::optional<std::string> standing_cause(const Compile& compile, const nvrtc::Survey& survey,
+                                          const std::string& settings) {
+    const std::optional<std::string> earlier = try_read(compile.work + nvrtc::earlier_failure_file);
+    if (!earlier || compile.last_resort || survey.tells_compilers_apart ||
+        !nvrtc::SourceOutline(survey, settings).bears_out(text_after(*earlier, "\n").value_or(""))) {
+        return std::nullopt;
+    }
+    return std::string(text_before(*earlier, "\n"));
+}
+
+/// A library may declare a tensor map for NVRTC, which lacks <cuda.h>. CuTe's is aligned to 64 bytes and CUDA 13's to
+/// 128, so a structure that holds one would not have the layout that the host gives it.
+bool may_use_tensor_map(std::string_view ptx) {
+    return contains(ptx, ".bulk.tensor") || contains(ptx, ".prefetch.tensor") || contains(ptx, "tensormap") ||
+           contains(ptx, ".param .align 64 ");
+}
+
+/// A call of a host function is left unresolved. ptxas refuses that, but does not run when only PTX is wanted.
+bool calls_host_function(std::string_view ptx) {
+    constexpr std::string_view opening = ".extern .func ";
+    for (auto rest = text_after(ptx, opening); rest; rest = text_after(*rest, opening)) {
+        const Strings words = split(text_before(*rest, "\n"), " ()");
+        if (words.empty() || !has(Strings{"vprintf", "malloc", "free", "__assertfail"}, words.back())) {
+            return true;
+        }
+    }
+    return false;
 }
 
 int leave_to_nvcc(const std::string& reason) {
@@ -116,27 +182,11 @@ int refuse_wide_file(const std::string& path) {
     return nvrtc::status_unreadable;
 }
 
-/// libcu++ and the supplied headers define some of the same macros in other words, which is nothing to warn a user of.
-std::string without_trusted_redefinitions(const std::string& log, const Strings& trusted_dirs) {
-    std::string kept;
-    for (std::size_t at = 0; at < log.size();) {
-        const std::size_t end = std::min(log.find("\n\n", at), log.size() - 1) + 2;
-        const std::string message = log.substr(at, end - at);
-        at = end;
-        const auto holds_it = [&](const std::string& folder) { return message.starts_with(folder + "/"); };
-        const bool is_noise = contains(message, "warning #47-D") && std::ranges::any_of(trusted_dirs, holds_it);
-        const bool is_lone_remark = message.starts_with("Remark: ") && !contains(kept, "warning");
-        if (!is_noise && !is_lone_remark) {
-            kept += message;
-        }
-    }
-    return kept;
-}
-
 struct Compiled {
     void* program = nullptr;
     bool succeeded = false;
     std::string log{};
+    std::string ptx{};
 };
 
 Compiled compile_text(const NvrtcLibrary& library, const Compile& compile, const std::string& text) {
@@ -149,7 +199,18 @@ Compiled compile_text(const NvrtcLibrary& library, const Compile& compile, const
     result.succeeded =
         library.call("nvrtcCompileProgram", result.program, static_cast<int>(options.size()), options.data()) == 0;
     const std::string log = library.fetch("ProgramLog", result.program);
-    result.log = without_trusted_redefinitions(log.substr(0, log.find('\0')), compile.trusted_dirs);
+    nvrtc::SiftedLog sifted = nvrtc::sift_log(log.substr(0, log.find('\0')), compile.log_rules);
+    result.log = std::move(sifted.text);
+    result.succeeded = result.succeeded && !sifted.has_host_code;
+    if (!result.succeeded) {
+        return result;
+    }
+    result.ptx = library.fetch("PTX", result.program);
+    result.ptx.resize(std::min(result.ptx.find('\0'), result.ptx.size()));
+    if (!compile.log_rules.libraries.empty() && calls_host_function(result.ptx)) {
+        result.log += "error: device code calls a function that is not defined for the device\n";
+        result.succeeded = false;
+    }
     return result;
 }
 
@@ -159,12 +220,24 @@ bool has_type_clash(const Compiled& compiled) {
            contains(compiled.log, "kbuild_nvrtc.h");
 }
 
+/// Why nvcc should build the source, if the compile has shown a difference that the survey could not see.
+std::string late_difference(const Compiled& compiled, const nvrtc::Survey& survey) {
+    if (has_type_clash(compiled)) {
+        return "it declares an integer type such as int64_t otherwise than nvcc does";
+    }
+    if (!survey.libraries.empty() && may_use_tensor_map(compiled.ptx)) {
+        return "it uses a tensor map, which a library may lay out otherwise for NVRTC";
+    }
+    return "";
+}
+
 } // namespace
 
 int run_nvrtc(const Strings& argv) {
     const bool creates = any_starts_with(argv, "--create-pch=");
+    const bool has_precompiled = creates || any_starts_with(argv, "--use-pch=");
     // A precompiled header is an image of NVRTC's heap, and serves only a process with the same addresses.
-    if ((creates || any_starts_with(argv, "--use-pch=")) && !self::fix_addresses(argv) && creates) {
+    if (has_precompiled && !self::fix_addresses(argv) && creates) {
         throw Error(Fault::failure, "this system keeps addresses random");
     }
     if (argv.size() < 5) {
@@ -178,16 +251,19 @@ int run_nvrtc(const Strings& argv) {
     if (nvrtc::is_wide(text)) {
         return refuse_wide_file(source);
     }
-    const nvrtc::Survey survey = nvrtc::survey(source, compile.include_dirs, compile.trusted_dirs);
+    const nvrtc::Survey survey = nvrtc::survey(source, compile.include_dirs, compile.log_rules.trusted_dirs);
     if (!survey.difference.empty() && !compile.last_resort) {
         return leave_to_nvcc(survey.difference);
     }
     if (creates && survey.depends_on_compile) {
         throw Error(Fault::failure, "these headers name the main source or the time, so they cannot be precompiled");
     }
-    if (survey.declares_implicit_names) {
-        compile.options.emplace_back("-DKBUILD_OWN_NAMES");
+    const std::string trailer = read_file(work + "/trailer");
+    const std::string settings = settings_of(compile, trailer);
+    if (const std::optional<std::string> cause = standing_cause(compile, survey, settings)) {
+        return leave_to_nvcc("NVRTC was not tried, since the cause of its last failure is still there: " + *cause);
     }
+    adapt_to(survey, compile);
     if (text.find('\0') != std::string::npos) {
         std::fprintf(stderr, "error: %s holds a NUL byte, at which NVRTC would stop reading\n", source.c_str());
         return nvrtc::status_unreadable;
@@ -195,13 +271,21 @@ int run_nvrtc(const Strings& argv) {
     if (text.starts_with("\xEF\xBB\xBF")) {
         text.erase(0, 3);
     }
-    text += read_file(work + "/trailer");
+    text += trailer;
     const NvrtcLibrary library(argv.at(2));
+    if (has_precompiled) {
+        library.widen_precompiling_heap();
+    }
     Compiled compiled = compile_text(library, compile, text);
-    if (has_type_clash(compiled)) {
-        if (!compile.last_resort) {
-            return leave_to_nvcc("it declares an integer type such as int64_t otherwise than nvcc does");
+    if (!compile.last_resort) {
+        const std::string difference = late_difference(compiled, survey);
+        if (!compiled.succeeded || !difference.empty()) {
+            write_file(work + nvrtc::witness_file, nvrtc::SourceOutline(survey, settings).witness_of(compiled.log));
         }
+        if (!difference.empty()) {
+            return leave_to_nvcc(difference);
+        }
+    } else if (has_type_clash(compiled)) {
         compile.options.emplace_back("-DKBUILD_LONG_LONG");
         compiled = compile_text(library, compile, text);
     }
@@ -219,8 +303,7 @@ int run_nvrtc(const Strings& argv) {
         }
         return 1;
     }
-    const std::string ptx = library.fetch("PTX", compiled.program);
-    write_file(work + "/output.ptx", ptx.substr(0, ptx.find('\0')));
+    write_file(work + "/output.ptx", compiled.ptx);
     write_file(work + "/output.cubin", library.fetch("CUBIN", compiled.program));
     return 0;
 }

@@ -78,29 +78,78 @@ std::size_t end_of_token(std::string_view text, std::size_t first) {
     return first + 1;
 }
 
+std::string with_lines_joined(std::string_view text) {
+    std::string joined;
+    joined.reserve(text.size());
+    std::size_t copied = 0;
+    for (std::size_t at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 1)) {
+        const std::string_view rest = text.substr(at + 1);
+        if (rest.starts_with('\n') || rest.starts_with("\r\n")) {
+            joined.append(text.substr(copied, at - copied));
+            copied = text.find('\n', at) + 1;
+        }
+    }
+    return joined.append(text.substr(copied));
+}
+
+/// Calls `visit` with each token and with whether it starts a line, for as long as that returns true.
+template <class Visit> bool each_token(std::string_view text, const Visit& visit) {
+    bool starts_line = true;
+    for (std::size_t at = 0; at < text.size();) {
+        const char letter = text[at];
+        if (letter == ' ' || (letter >= '\t' && letter <= '\r')) {
+            starts_line = starts_line || letter == '\n';
+            ++at;
+        } else if (letter == '/' && text.substr(at).starts_with("//")) {
+            at = std::min(text.find('\n', at), text.size());
+        } else if (letter == '/' && text.substr(at).starts_with("/*")) {
+            at = after(text, at + 2, "*/");
+        } else {
+            const std::size_t end = end_of_token(text, at);
+            if (!visit(text.substr(at, end - at), std::exchange(starts_line, false))) {
+                return false;
+            }
+            at = end;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
 std::vector<Strings> tokens_by_line(std::string_view text) {
-    const std::string joined = replace_all(replace_all(std::string(text), "\\\r\n", ""), "\\\n", "");
     std::vector<Strings> lines;
-    bool starts_line = true;
-    for (std::size_t at = 0; at < joined.size();) {
-        const std::string_view rest = std::string_view(joined).substr(at);
-        if (rest.starts_with("//")) {
-            at = std::min(joined.find('\n', at), joined.size());
-        } else if (rest.starts_with("/*")) {
-            at = after(joined, at + 2, "*/");
-        } else if (has(std::string_view(" \t\r\n\f\v"), rest.front())) {
-            starts_line = starts_line || rest.front() == '\n';
-            ++at;
-        } else {
-            if (std::exchange(starts_line, false)) {
-                lines.emplace_back();
-            }
-            const std::size_t end = end_of_token(joined, at);
-            lines.back().push_back(joined.substr(at, end - at));
-            at = end;
+    each_token(with_lines_joined(text), [&](std::string_view token, bool starts_line) {
+        if (starts_line) {
+            lines.emplace_back();
         }
+        lines.back().emplace_back(token);
+        return true;
+    });
+    return lines;
+}
+
+std::optional<std::vector<Strings>> skim_directives(std::string_view text, TokenTest matters) {
+    const std::string joined = with_lines_joined(text);
+    std::vector<Strings> lines;
+    bool in_directive = false;
+    std::string_view last_code;
+    const bool is_whole = each_token(joined, [&](std::string_view token, bool starts_line) {
+        if (starts_line && token == "#") {
+            in_directive = true;
+            lines.emplace_back();
+        } else if (starts_line && (std::exchange(in_directive, false) || lines.empty())) {
+            lines.push_back({";"});
+        }
+        if (in_directive) {
+            lines.back().emplace_back(token);
+            return true;
+        }
+        const std::string_view previous = std::exchange(last_code, token);
+        return previous.empty() || !matters(previous, token);
+    });
+    if (!is_whole || (!last_code.empty() && matters(last_code, ""))) {
+        return std::nullopt;
     }
     return lines;
 }

@@ -1,0 +1,45 @@
+// Tells the header libraries that were written for NVRTC from the rest of a source's headers.
+// A library is a folder directly inside an include folder, as "cute" is in <cute/tensor.hpp>. It was written for NVRTC
+// if one of its headers that the source reaches tests __CUDACC_RTC__.
+#pragma once
+
+#include "toolchains/nvidia/nvrtc_differences.hpp"
+
+#include <map>
+#include <set>
+
+namespace kbuild::nvrtc {
+
+class HeaderLibraries {
+public:
+    HeaderLibraries(const std::string& source, const Strings& include_dirs);
+
+    /// The library that a real path lies in. Empty if it lies in none. A folder that holds the source is no library.
+    [[nodiscard]] std::string folder_of(const std::string& real_file) const;
+    void mark_written_for_nvrtc(const std::string& folder) { written_for_nvrtc_.insert(folder); }
+    [[nodiscard]] const std::set<std::string>& written_for_nvrtc() const { return written_for_nvrtc_; }
+
+    /// Notes a macro that a library defines for only one compiler, or in a different way for each.
+    void add_chosen_macro(const std::string& name) { chosen_macros_.insert(name); }
+    /// Notes a header that a library includes only for nvcc. Its path is empty if it is the host compiler's.
+    void add_withheld_header(const std::string& path) { withheld_headers_.try_emplace(path); }
+    [[nodiscard]] bool is_chosen_macro(const std::string& name) const { return chosen_macros_.contains(name); }
+    bool is_withheld_macro(const std::string& name);
+
+    // In these two, `definition` is what follows #define.
+    /// A macro whose value names a chosen macro is chosen too.
+    void pass_on_choice(Tokens definition);
+    void add_definition(Tokens definition, bool is_in_library);
+    /// What the operand of `#include MACRO(name)` may expand to, if only libraries define the macro. Else it is empty.
+    [[nodiscard]] std::vector<Strings> expansions_of(Tokens operand) const;
+
+private:
+    std::string source_;
+    Strings include_dirs_; ///< Real paths, the longest first.
+    std::set<std::string> written_for_nvrtc_;
+    std::set<std::string> chosen_macros_;
+    std::map<std::string, std::optional<std::string>> withheld_headers_; ///< Each has its text once that is needed.
+    std::map<std::string, std::vector<Strings>> definitions_;
+};
+
+} // namespace kbuild::nvrtc
