@@ -56,8 +56,10 @@ test_sources = files(
   'toolchains/msvc/output_test.cpp',
   'toolchains/nvidia/device_code_test.cpp',
   'toolchains/nvidia/gpu_targets_test.cpp',
+  'toolchains/nvidia/nvrtc_libraries_test.cpp',
   'toolchains/nvidia/nvrtc_test.cpp',
   'toolchains/nvidia/nvrtc_tokens_test.cpp',
+  'toolchains/nvidia/nvrtc_witness_test.cpp',
   'verify/harness_test.cpp',
   'verify/verdict_test.cpp',
 )

@@ -1,36 +1,8 @@
 // NVRTC is only a faster route: what nvcc builds, the default builds, to the same meaning.
-#include "common/sandbox.hpp"
+#include "device_modules.hpp"
 
 namespace kbuild::test {
 namespace {
-
-#define NEED_TOOLKIT NEED(!toolkit().empty(), "the CUDA toolkit")
-
-Spec device_spec(const Sandbox& box, const std::string& source) {
-    box.write("k.cu", source);
-    box.write("inc/empty.h", "");
-    Spec spec = box.spec({"k.cu"});
-    spec.kind = Kind::device;
-    spec.include_dirs = {"inc"};
-    return spec;
-}
-
-Artifact build_with(Sandbox& box, const std::string& family, const Spec& spec) {
-    box.settings = {"target.gpus=sm_90", "compiler.device=" + family};
-    return box.session().build(spec);
-}
-
-/// The name and the machine code of each kernel.
-std::string kernels_of(const Sandbox& box, const Artifact& artifact) {
-    return box.shell("f=" + artifact.path.string() +
-                     "; for s in $(readelf -SW $f 2>/dev/null | grep -o ' \\.text\\.[^ ]*' | sort); do readelf -x $s "
-                     "$f 2>/dev/null; done");
-}
-
-/// A definition that holds the text "<y>" or "<n>".
-std::string answering(const std::string& condition) {
-    return "__device__ char answer[] = {'<', (" + condition + ") ? 'y' : 'n', '>'};\n";
-}
 
 /// Makes a virtual environment whose NVRTC has the runtime's headers but no CUB, as PyTorch's CUDA 12 wheels do.
 void activate_wheels(Sandbox& box) {
@@ -107,9 +79,6 @@ TEST_CASE("nvrtc: what NVRTC would read differently has nvcc's meaning") {
     box.write("inc/nested.h", "#define VERSION (__GNUC__ * 100)\n");
     box.write("inc/marked.h", "\xEF\xBB\xBF#define YES 1\n");
     box.write("inc/nul.h", std::string("\0\n#define YES 1\n", 16));
-    const auto testing = [](const std::string& condition) {
-        return "#if " + condition + "\n" + answering("1") + "#else\n" + answering("0") + "#endif\n";
-    };
     for (const std::string& source : {
              testing("defined(__CUDACC__) && defined __linux__"),
              testing("defined(RAND_MAX)"),
@@ -139,24 +108,21 @@ TEST_CASE("nvrtc: flags and variables mean what they do to nvcc") {
     NEED_TOOLKIT;
     Sandbox box;
     const std::string source = "#ifndef B\n#define B 0\n#endif\n" + answering("B");
-    const auto says_yes = [&](const Spec& spec) {
-        return contains(read_file(build_with(box, "auto", spec).path), "<y>");
-    };
     Spec spec = device_spec(box, source);
-    CHECK(!says_yes(spec));
+    CHECK(!says_yes(build_with(box, "auto", spec)));
     spec.flags = {{"gnu", {"-DB"}}};
-    CHECK(says_yes(spec));
+    CHECK(says_yes(build_with(box, "auto", spec)));
     spec.flags = {{"nvcc", {"-DA=1,B"}}};
-    CHECK(says_yes(spec));
+    CHECK(says_yes(build_with(box, "auto", spec)));
     spec.flags = {};
     box.environment["CUDACXX"] = toolkit() + "/bin/nvcc -DB";
-    CHECK(says_yes(spec));
+    CHECK(says_yes(build_with(box, "auto", spec)));
     box.environment.erase("CUDACXX");
 
     box.write("listed/b.h", "#define B 1\n");
     box.environment["CPATH"] = box.path("listed");
     spec = device_spec(box, "#include <b.h>\n" + source);
-    CHECK(says_yes(spec));
+    CHECK(says_yes(build_with(box, "auto", spec)));
     CHECK(build_with(box, "auto", spec).compiler.starts_with("nvrtc"));
 }
 

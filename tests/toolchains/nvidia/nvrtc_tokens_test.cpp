@@ -28,5 +28,14 @@ TEST_CASE("nvrtc tokens: the operators that the survey looks for are whole") {
     CHECK(tokens_by_line("a&&!b||c==d::e") == Lines{{"a", "&&", "!", "b", "||", "c", "==", "d", "::", "e"}});
 }
 
+TEST_CASE("nvrtc tokens: a skim gives the same directives, and gives up at a token that matters") {
+    const auto is_call = [](std::string_view token, std::string_view next) { return token == "f" && next == "("; };
+    const std::string text = "a\nb /*\n#if 1 */\n#def\\\nine A f(\n #if A\nR\"(\n#else)\" # f\n#endif";
+    Lines whole = tokens_by_line(text);
+    std::erase_if(whole, [](const Strings& line) { return line.front() != "#"; });
+    CHECK(nvrtc::skim_directives(text, is_call) == Lines{{";"}, whole.at(0), whole.at(1), {";"}, whole.at(2)});
+    CHECK(!nvrtc::skim_directives("f\n#if A\n(", is_call));
+}
+
 } // namespace
 } // namespace kbuild::test
