@@ -57,6 +57,7 @@ worker_sources += files(
   'nvidia/nvrtc_differences.cpp',
   'nvidia/nvrtc_libraries.cpp',
   'nvidia/nvrtc_log.cpp',
+  'nvidia/nvrtc_precompiled.cpp',
   'nvidia/nvrtc_survey.cpp',
   'nvidia/nvrtc_tokens.cpp',
   'nvidia/nvrtc_witness.cpp',

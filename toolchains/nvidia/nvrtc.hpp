@@ -61,10 +61,20 @@ struct Survey {
     Strings libraries{};     ///< The real paths of the header libraries that were written for NVRTC.
     Strings library_files{}; ///< The headers that it may include from them and from the trusted folders.
     Strings own_files{};     ///< The real paths of the source and of its other headers.
+
+    std::string state{}; ///< What was learnt, in the form that `prefix_state` takes.
 };
 
 /// Reads a source and its headers, except the trusted ones, for what NVRTC and nvcc both accept but read differently.
-Survey survey(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs);
+/// `prefix_state` comes from the survey of a file of the source's first includes, whose headers are then not read
+/// again.
+Survey survey(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs,
+              std::string_view prefix_state = {});
+
+/// A precompiled header carries the state of its survey after its end, where NVRTC does not look.
+void attach_survey_state(const std::string& precompiled, const std::string& state);
+/// Gives an empty text if the file has none.
+std::string attached_survey_state(const std::string& precompiled);
 
 /// The preprocessing tokens of each line that has any. Comments are dropped, and continued lines are joined.
 std::vector<Strings> tokens_by_line(std::string_view text);

@@ -116,4 +116,30 @@ std::string difference_at(Tokens code) {
     return "";
 }
 
+bool names_this_compile(std::string_view word) {
+    return word == "__BASE_FILE__" || word == "__DATE__" || word == "__TIME__";
+}
+
+bool is_implicit_name(std::string_view word) {
+    if (word.front() >= 'A' && word.front() <= 'Z') {
+        return is_listed(word, implicit_macros);
+    }
+    return word == "offsetof" || (word.starts_with("int") && is_listed(word, implicit_types));
+}
+
+bool matters_in_code(std::string_view token, std::string_view next) {
+    const bool may_be_declared = next == "=" || next == ";" || next == ",";
+    return may_start_difference(token, next) || names_this_compile(token) || token == nvrtc_macro ||
+           (may_be_declared && is_implicit_name(token));
+}
+
+bool tests_for_nvrtc(const Strings& line) {
+    return line.front() == "#" && is_listed(token_at(line, 1), "if* elif*") && has(line, nvrtc_macro);
+}
+
+bool is_diagnostic_pragma(Tokens line) {
+    return line.size() > 3 && line[0] == "#" && line[1] == "pragma" && is_listed(line[2], "GCC clang") &&
+           line[3] == "diagnostic";
+}
+
 } // namespace kbuild::nvrtc

@@ -12,6 +12,7 @@ using Tokens = std::span<const std::string>;
 /// Whether the word is in a list that spaces separate. An entry that ends in "*" stands for any ending.
 bool is_listed(std::string_view word, std::string_view list);
 
+inline constexpr std::string_view nvrtc_macro = "__CUDACC_RTC__";
 /// A source that tests __CUDACC_RTC__ has chosen what NVRTC is to build.
 inline constexpr std::string_view always_defined = "__CUDACC__ __CUDA_ARCH__ __cplusplus __CUDACC_RTC__";
 /// nvcc builds a device module for the host's baseline processor.
@@ -54,5 +55,14 @@ bool pastes_comma_to_only_argument(Tokens definition);
 std::string difference_at(Tokens code);
 /// Says cheaply whether `difference_at` might find something at this token.
 bool may_start_difference(std::string_view token, std::string_view next);
+
+/// Says whether the word is a macro for the main source's name or for the time.
+bool names_this_compile(std::string_view word);
+bool is_implicit_name(std::string_view word);
+/// Says whether the survey might find anything at this token of code.
+bool matters_in_code(std::string_view token, std::string_view next);
+bool tests_for_nvrtc(const Strings& line);
+/// Such a line changes only the host compiler's warnings.
+bool is_diagnostic_pragma(Tokens line);
 
 } // namespace kbuild::nvrtc

@@ -42,11 +42,11 @@ std::string HeaderLibraries::folder_of(const std::string& real_file) const {
 }
 
 bool HeaderLibraries::is_withheld_macro(const std::string& name) {
-    for (auto& [path, text] : withheld_headers_) {
-        if (!text) {
-            text = try_read(path).value_or("");
+    for (const std::string& path : withheld_headers_) {
+        if (!withheld_texts_.contains(path)) {
+            withheld_texts_[path] = try_read(path).value_or("");
         }
-        if (has_definition_of(*text, name) || is_listed(name, macros_of_host_headers)) {
+        if (has_definition_of(withheld_texts_[path], name) || is_listed(name, macros_of_host_headers)) {
             return true;
         }
     }

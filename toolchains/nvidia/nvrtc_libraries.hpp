@@ -22,7 +22,7 @@ public:
     /// Notes a macro that a library defines for only one compiler, or in a different way for each.
     void add_chosen_macro(const std::string& name) { chosen_macros_.insert(name); }
     /// Notes a header that a library includes only for nvcc. Its path is empty if it is the host compiler's.
-    void add_withheld_header(const std::string& path) { withheld_headers_.try_emplace(path); }
+    void add_withheld_header(const std::string& path) { withheld_headers_.insert(path); }
     [[nodiscard]] bool is_chosen_macro(const std::string& name) const { return chosen_macros_.contains(name); }
     bool is_withheld_macro(const std::string& name);
 
@@ -33,12 +33,17 @@ public:
     /// What the operand of `#include MACRO(name)` may expand to, if only libraries define the macro. Else it is empty.
     [[nodiscard]] std::vector<Strings> expansions_of(Tokens operand) const;
 
+    template <class Archive> void serialize(Archive& archive) {
+        archive(written_for_nvrtc_, chosen_macros_, withheld_headers_, definitions_);
+    }
+
 private:
     std::string source_;
     Strings include_dirs_; ///< Real paths, the longest first.
     std::set<std::string> written_for_nvrtc_;
     std::set<std::string> chosen_macros_;
-    std::map<std::string, std::optional<std::string>> withheld_headers_; ///< Each has its text once that is needed.
+    std::set<std::string> withheld_headers_;
+    std::map<std::string, std::string> withheld_texts_; ///< Each is read when it is first needed.
     std::map<std::string, std::vector<Strings>> definitions_;
 };
 

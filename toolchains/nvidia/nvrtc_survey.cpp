@@ -2,76 +2,37 @@
 // two hundred of its headers, and parses GNU C++. NVRTC does neither.
 // The survey expands no macros. Where it cannot tell whether a branch is taken it reads it, so it errs towards nvcc.
 #include "platform/files.hpp"
+#include "support/archive.hpp"
 #include "toolchains/nvidia/nvrtc.hpp"
+#include "toolchains/nvidia/nvrtc_conditions.hpp"
 #include "toolchains/nvidia/nvrtc_libraries.hpp"
+
+#include <cereal/types/set.hpp>
 
 namespace kbuild::nvrtc {
 namespace {
-
-/// What a preprocessor condition comes to under the two compilers.
-enum class Truth {
-    no,
-    yes,
-    unknown, ///< It is the same under both.
-    differs,
-};
-
-Truth negated(Truth truth) {
-    if (truth == Truth::yes) {
-        return Truth::no;
-    }
-    if (truth == Truth::no) {
-        return Truth::yes;
-    }
-    return truth;
-}
-
-Truth either(Truth left, Truth right) {
-    for (const Truth strongest : {Truth::yes, Truth::differs, Truth::unknown}) {
-        if (left == strongest || right == strongest) {
-            return strongest;
-        }
-    }
-    return Truth::no;
-}
-
-constexpr std::string_view nvrtc_macro = "__CUDACC_RTC__";
-
-bool names_this_compile(std::string_view word) {
-    return word == "__BASE_FILE__" || word == "__DATE__" || word == "__TIME__";
-}
-
-bool is_implicit_name(std::string_view word) {
-    if (word.front() >= 'A' && word.front() <= 'Z') {
-        return is_listed(word, implicit_macros);
-    }
-    return word == "offsetof" || (word.starts_with("int") && is_listed(word, implicit_types));
-}
-
-/// Whether `Surveyor::read_code` might find something at this token.
-bool matters_in_code(std::string_view token, std::string_view next) {
-    const bool may_be_declared = next == "=" || next == ";" || next == ",";
-    return may_start_difference(token, next) || names_this_compile(token) || token == nvrtc_macro ||
-           (may_be_declared && is_implicit_name(token));
-}
-
-bool tests_for_nvrtc(const Strings& line) {
-    return line.front() == "#" && is_listed(token_at(line, 1), "if* elif*") && has(line, nvrtc_macro);
-}
-
-/// Such a line changes only the host compiler's warnings.
-bool is_diagnostic_pragma(Tokens line) {
-    return line.size() > 3 && line[0] == "#" && line[1] == "pragma" && is_listed(line[2], "GCC clang") &&
-           line[3] == "diagnostic";
-}
 
 class Surveyor {
 public:
     Surveyor(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs)
         : include_dirs_(include_dirs), trusted_dirs_(trusted_dirs), libraries_(source, include_dirs) {}
 
+    /// Says whether the state suits this source. It does not if it takes the source's own folder for a library.
+    bool resume(std::string_view state) {
+        read_bytes_into(state, *this);
+        return std::ranges::all_of(
+            files_, [&](const File& file) { return libraries_.folder_of(file.real_path) == file.library; });
+    }
+
+    template <class Archive> void serialize(Archive& archive) {
+        archive(libraries_, files_, seen_, guards_, differing_values_, tested_implicit_macro_, result_.difference,
+                result_.wide_header, result_.declares_implicit_names, result_.library_files);
+    }
+
     Survey run(const std::string& source) {
         read(source, true);
+        result_.state = to_bytes(*this);
+        files_.push_back(source_file_);
         sort_files();
         if (result_.declares_implicit_names && !tested_implicit_macro_.empty()) {
             note(source, "tests " + tested_implicit_macro_);
@@ -80,21 +41,17 @@ public:
     }
 
 private:
-    /// One #if with its later branches.
-    struct Conditional {
-        bool skipped = false;     ///< The present branch is certainly not compiled.
-        bool settled = false;     ///< The later branches are certainly not compiled.
-        bool chosen = false;      ///< A library takes it, or one around it, in a different way for each compiler.
-        std::string difference{}; ///< It counts once a branch is found to hold anything.
-    };
-
     struct File {
-        std::string path;
-        std::string real_path;
+        std::string path{};
+        std::string real_path{};
         std::string library{}; ///< The folder of the library that it lies in, if any.
         bool names_nvrtc = false;
         /// It is a library's, and tests for NVRTC itself. So its authors chose what each compiler is to see.
         bool chooses = false;
+
+        template <class Archive> void serialize(Archive& archive) {
+            archive(path, real_path, library, names_nvrtc, chooses);
+        }
     };
 
     [[nodiscard]] bool is_in_nvrtc_library(const File& file) const {
@@ -155,7 +112,11 @@ private:
         if (current.chooses) {
             libraries_.mark_written_for_nvrtc(current.library);
         }
-        files_.push_back(current);
+        if (is_source) {
+            source_file_ = current;
+        } else {
+            files_.push_back(current);
+        }
         read_lines(current, *lines);
     }
 
@@ -419,6 +380,7 @@ private:
     const Strings& trusted_dirs_;
     HeaderLibraries libraries_;
     Survey result_;
+    File source_file_;
     std::vector<File> files_;
     std::set<std::string> seen_;
     std::set<std::string> guards_;
@@ -429,7 +391,11 @@ private:
 
 } // namespace
 
-Survey survey(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs) {
+Survey survey(const std::string& source, const Strings& include_dirs, const Strings& trusted_dirs,
+              std::string_view prefix_state) {
+    if (Surveyor resumed(source, include_dirs, trusted_dirs); !prefix_state.empty() && resumed.resume(prefix_state)) {
+        return resumed.run(source);
+    }
     return Surveyor(source, include_dirs, trusted_dirs).run(source);
 }
 

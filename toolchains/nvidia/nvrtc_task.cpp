@@ -86,6 +86,8 @@ struct Compile {
     Strings options{};
     Strings include_dirs{};
     nvrtc::LogRules log_rules{};
+    std::string created_header{}; ///< The precompiled header that it makes, if any.
+    std::string used_header{};
     bool last_resort = false;
 };
 
@@ -102,6 +104,10 @@ Compile parse_arguments(const Strings& argv) {
         }
         if (word.starts_with("-I")) {
             compile.include_dirs.push_back(word.substr(2));
+        } else if (word.starts_with("--create-pch=")) {
+            compile.created_header = *text_after(word, "=");
+        } else if (word.starts_with("--use-pch=")) {
+            compile.used_header = *text_after(word, "=");
         }
     }
     // A Library may name the toolkit's folders through a link.
@@ -251,7 +257,8 @@ int run_nvrtc(const Strings& argv) {
     if (nvrtc::is_wide(text)) {
         return refuse_wide_file(source);
     }
-    const nvrtc::Survey survey = nvrtc::survey(source, compile.include_dirs, compile.log_rules.trusted_dirs);
+    const nvrtc::Survey survey = nvrtc::survey(source, compile.include_dirs, compile.log_rules.trusted_dirs,
+                                               nvrtc::attached_survey_state(compile.used_header));
     if (!survey.difference.empty() && !compile.last_resort) {
         return leave_to_nvcc(survey.difference);
     }
@@ -302,6 +309,9 @@ int run_nvrtc(const Strings& argv) {
             std::fprintf(stderr, "%s%s\n", nvrtc::difference_label, survey.difference.c_str());
         }
         return 1;
+    }
+    if (creates) {
+        nvrtc::attach_survey_state(compile.created_header, survey.state);
     }
     write_file(work + "/output.ptx", compiled.ptx);
     write_file(work + "/output.cubin", library.fetch("CUBIN", compiled.program));

@@ -195,6 +195,13 @@ TEST_CASE("nvrtc libraries: a precompiled header changes nothing, and still lets
     CHECK_HAS(error_of([&] { build_with(box, "auto", wrong); }), "nothing to sum");
     CHECK(box.count(Event::Type::command, " k.cu ") == runs + 2);
     CHECK(!is_by_nvrtc(build_with(box, "auto", device_spec(box, includes + "int f() { return 1; }"))));
+
+    // The headers are not surveyed again, but what was learnt from them still counts.
+    for (const std::string condition : {"TILE_DIALECT", "defined(TILE_PRINTS)", "CUDA_VERSION > 0"}) {
+        const std::size_t uses = box.count(Event::Type::command, "--use-pch");
+        CHECK(says_yes(build_with(box, "auto", device_spec(box, includes + testing(condition)))));
+        CHECK(box.count(Event::Type::command, "--use-pch") > uses);
+    }
 }
 
 TEST_CASE("nvrtc libraries: CuTe stays with NVRTC, and has nvcc's types and machine code") {
