@@ -20,9 +20,11 @@ jobs:
       - uses: actions/checkout@v4
       # CUDA 13 no longer builds for the oldest GPUs that the suite serves.
       - run: python3 -m pip install --target /opt/cuda-12 'nvidia-cuda-nvrtc-cu12==12.8.*' 'nvidia-cuda-runtime-cu12==12.8.*'
+      - run: python3 -m pip install --no-deps --target /opt/cutlass 'nvidia-cutlass==4.2.0.0'
       - shell: bash
         env:
           KBUILD_TEST_CUDA_12: /opt/cuda-12/nvidia
+          KBUILD_TEST_CUTLASS: /opt/cutlass/cutlass_library/source/include
         run: |
           . scripts/setup.sh
           want_servers
