@@ -187,6 +187,8 @@ struct CompileJob {
     /// What a driver puts around the flags, when it hands this job to its host compiler.
     Strings first_flags{};
     Strings last_flags{};
+    /// The `Report::handover_witness` of the module's last failure under this compiler, if another then built it.
+    std::string handover_witness{};
 };
 
 enum class LinkProduct {
@@ -240,6 +242,8 @@ struct Report {
     std::vector<KernelEntry> kernels{};
     std::string handover{};              ///< Why another compiler should try this failed source.
     bool handover_repeats_error = false; ///< That reason is only the first error, in other words.
+    /// What the failure rested on, in the Compiler's own form. Given this back, it may hand over without compiling.
+    std::string handover_witness{};
     bool precompiled_refused = false;
     /// For a prefix survey: how many of its first `#include` lines can be precompiled without changing the result.
     std::size_t precompilable_lines = 0;

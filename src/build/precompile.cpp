@@ -179,6 +179,10 @@ private:
         if (report.precompiled_refused || run.output().signal != 0) {
             return Refusal{.reason = "the compiler refused it"};
         }
+        // Another compiler has the last word on this source, so a second failure would only cost time.
+        if (!report.handover.empty() && !compile_.job.job.is_last_resort) {
+            return std::nullopt;
+        }
         const auto reads_the_same = [&](const Diagnostic& one) {
             return is_unaffected(one, compile_.source, header_->evidence);
         };
