@@ -5,7 +5,7 @@ usage: bench/real_builds.py [--rounds N] [--set tuned|other] [ROW...]
 
 It needs a built kbuild, g++, Ninja and the CUDA toolkit, and a Python with torch, pytensor and nvidia-cutlass. CMDSTAN
 names a CmdStan, TBB_ROOT the prefix of a TBB, and EIGEN3_INCLUDE_DIR the folder that holds Eigen. Every result is
-compared with the peer's. Without a GPU, the PyTorch extensions are only imported.
+compared with the peer's. That takes a GPU and CuPy for the kernels, which are otherwise only built.
 """
 
 import argparse
@@ -39,6 +39,20 @@ module.__spec__.loader.exec_module(module)
 seconds = time.perf_counter() - start
 x = torch.linspace(-3, 3, 64 * 1000).reshape(64, 1000)
 print(seconds, module.forward(x.cuda()).double().square().sum().item() if torch.cuda.is_available() else 0)
+"""
+CUTE_RESULT = """import cupy, sys
+x = cupy.sin(cupy.arange(128 * 128, dtype="float32"))
+y = cupy.zeros_like(x)
+size = cupy.int32(128)
+launches = {
+    "scale": ((128,), (128,), (x, y, size, size, size)),
+    "transpose": ((4, 4), (256,), (x, y, size, size)),
+    "multiply": ((2, 2), (128,), (x.astype("float16"), x[::-1].astype("float16"), y, size, size, size)),
+}
+for path in sys.argv[2:]:
+    y.fill(0)
+    cupy.RawModule(path=path).get_function(sys.argv[1])(*launches[sys.argv[1]])
+    print((y.astype("float64") ** 2 * cupy.arange(y.size)).sum())
 """
 VALUE = "import ctypes, sys; f = ctypes.CDLL(sys.argv[1]).value; f.restype = ctypes.c_double; print(f())"
 
@@ -110,7 +124,6 @@ def pytorch(b: Bench, tuned: bool) -> Rows:
 
 
 def cute(b: Bench, tuned: bool) -> Rows:
-    text = source("cute-transpose.cu" if tuned else "cute-gemm.cu")
     include = package("cutlass_library") / "source/include"
     b.write(
         "m/module.toml",
@@ -122,19 +135,25 @@ def cute(b: Bench, tuned: bool) -> Rows:
         kind = "cubin" if len(archs) == 1 else "fatbin"
         targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
         nvcc = [CUDA / "bin/nvcc", "-std=c++17", "--expt-relaxed-constexpr", f"-I{include}", *targets]
-        times = b.time(*nvcc, f"-{kind}", "k.cu", "-o", f"peer.{kind}", cwd="m"), build(b, "m", f"ours.{kind}")
-        listings = [b.output(CUDA / "bin/cuobjdump", "-sass", f"m/{who}.{kind}") for who in ["ours", "peer"]]
-        require_same(*([line for line in listing.splitlines() if "/* 0x" in line] for listing in listings))
+        return b.time(*nvcc, f"-{kind}", "k.cu", "-o", f"peer.{kind}", cwd="m"), build(b, "m", f"ours.{kind}")
+
+    def edited(name: str, kernel: str) -> tuple[float, float]:
+        """The first edits make the precompiled header."""
+        for _ in range(3):
+            b.edit("m/k.cu", source(name))
+            times = both(90)
+        if importlib.util.find_spec("cupy"):
+            results = b.output(sys.executable, "-c", CUTE_RESULT, kernel, "m/ours.cubin", "m/peer.cubin")
+            require_same(*map(float, results.split()))
         return times
 
-    edits = []
-    for _ in range(5):
-        b.edit("m/k.cu", text)
-        edits.append(both(90))
-    peer, ours = (statistics.median(times) for times in zip(*edits[2:], strict=True))
-    yield "CuTe kernel edited", "nvcc -cubin", "5x", peer, ours
+    if tuned:
+        yield "CuTe kernel edited, a simple one", "nvcc -cubin", "5x", *edited("cute-scale.cu", "scale")
+    tiled = ("cute-transpose.cu", "transpose") if tuned else ("cute-gemm.cu", "multiply")
+    yield "CuTe kernel edited, a tiled one", "nvcc -cubin", "5x", *edited(*tiled)
     both(80, 90)
     yield "CuTe kernel, a third architecture added", "nvcc -fatbin", "only its passes", *both(80, 89, 90)
+    require_same(*((b.folder / f"m/{who}.fatbin").read_bytes() for who in ["ours", "peer"]))
 
 
 def models(b: Bench, tuned: bool) -> Rows:

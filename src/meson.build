@@ -72,6 +72,7 @@ build = files(
   'build/host_compile.cpp',
   'build/input_recorder.cpp',
   'build/job_history.cpp',
+  'build/library_digests.cpp',
   'build/listed_inputs.cpp',
   'build/object_lists.cpp',
   'build/observed_run.cpp',

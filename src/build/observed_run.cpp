@@ -32,12 +32,9 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
         log_->attach(tracer_, environment);
     };
     {
-        // The promise is destroyed first, also by an exception, and that ends the thread.
-        std::future<void> digesting;
-        std::promise<void> running;
+        std::optional<SideTask> digesting;
         if (programs == Programs::new_to_cache && builder_.jobs.limit() > 1) {
-            digesting = std::async(std::launch::async | std::launch::deferred,
-                                   [this, end = running.get_future()] { digest_programs_until(end); });
+            digesting.emplace([this](const auto& end) { digest_programs_until(end); });
         }
         output_ = builder_.processes.run(step_, site_.work, limit, attach);
     }
@@ -53,11 +50,11 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
     return true;
 }
 
-void ObservedRun::digest_programs_until(const std::future<void>& end) const {
+void ObservedRun::digest_programs_until(const SideTask::EndsWithin& step_ends_within) const {
     std::set<std::string_view> seen;
     const std::string& cache = builder_.cache.writable().top();
     constexpr std::chrono::microseconds polling_period(500);
-    while (end.wait_for(polling_period) == std::future_status::timeout) {
+    while (!step_ends_within(polling_period)) {
         log_->read([&](const TraceEntry& entry) {
             const bool is_code = entry.event == TraceEvent::started || entry.event == TraceEvent::library;
             if (is_code && is_absolute(entry.text) && !below(cache, entry.text) && seen.insert(entry.text).second) {

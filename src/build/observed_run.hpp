@@ -4,8 +4,7 @@
 #include "build/builder.hpp"
 #include "build/input_recorder.hpp"
 #include "build/trace.hpp"
-
-#include <future>
+#include "support/side_task.hpp"
 
 namespace kbuild {
 
@@ -31,7 +30,7 @@ public:
 
 private:
     bool run_traced(Time limit, Programs programs);
-    void digest_programs_until(const std::future<void>& end) const;
+    void digest_programs_until(const SideTask::EndsWithin& step_ends_within) const;
 
     const Builder& builder_;
     const Step& step_;

@@ -1,10 +1,13 @@
 #include "build/plan.hpp"
 
 #include "build/compile_queue.hpp"
+#include "build/library_digests.hpp"
 #include "build/object_lists.hpp"
 #include "build/step_inputs.hpp"
 #include "build/unit.hpp"
 #include "support/serial.hpp"
+
+#include "toolchains/toolchains.hpp"
 
 namespace kbuild {
 namespace {
@@ -128,6 +131,10 @@ public:
 private:
     /// Finds or compiles every object, in parallel.
     void build_objects() {
+        std::optional<SideTask> digesting;
+        if (plan_.kind == Kind::shared && !plan_.probing && !linked_libraries(plan_.settings.usage).empty()) {
+            digesting.emplace([this](const auto& end) { digest_libraries_ahead(plan_, builder_.world, end); });
+        }
         const auto newest = std::ranges::max_element(stamps_, {}, &Stamp::changed) - stamps_.begin();
         const CompileQueue queue(builder_, plan_, history_.get(), lists_.reuse(observer_),
                                  static_cast<std::size_t>(newest));

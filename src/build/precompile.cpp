@@ -2,8 +2,7 @@
 
 #include "build/background.hpp"
 #include "build/step_inputs.hpp"
-
-#include <future>
+#include "support/side_task.hpp"
 
 namespace kbuild {
 namespace {
@@ -43,17 +42,12 @@ public:
         if (header_) {
             wanted_if_slow_.clear();
         }
-        // The promise is destroyed first, also by an exception, and that ends the thread.
-        std::future<void> ordering;
-        std::promise<void> compiling;
+        std::optional<SideTask> ordering;
         if (!wanted_.empty() || !wanted_if_slow_.empty()) {
-            ordering = std::async(std::launch::async, [this, end = compiling.get_future()] { order_headers(end); });
+            ordering.emplace([this](const auto& end) { order_headers(end); });
         }
         FinishedCompile finished = compile(observer);
-        compiling.set_value();
-        if (ordering.valid()) {
-            ordering.get();
-        }
+        ordering.reset();
         finished.note = note(finished);
         return finished;
     }
@@ -129,17 +123,15 @@ private:
                    std::max(fewest_units, units_per_job * builder_.jobs.limit());
     }
 
-    /// Runs beside the compile, until `end`.
-    void order_headers(const std::future<void>& end) {
-        const auto has_ended_within = [&](auto time) { return end.wait_for(time) != std::future_status::timeout; };
+    void order_headers(const SideTask::EndsWithin& compile_ends_within) {
         if (wanted_.empty()) {
-            if (has_ended_within(slow_compile)) {
+            if (compile_ends_within(slow_compile)) {
                 return;
             }
             wanted_ = wanted_if_slow_;
         }
         const std::string order = to_bytes(HeaderOrder{compile_.job, wanted_, compile_.prefixes});
-        while (!has_ended_within(polling_period)) {
+        while (!compile_ends_within(polling_period)) {
             if (builder_.jobs.has_idle_slot()) {
                 builder_.background.start(order);
                 return;

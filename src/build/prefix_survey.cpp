@@ -1,5 +1,6 @@
 #include "build/prefix_survey.hpp"
 
+#include "build/source_text.hpp"
 #include "build/step_inputs.hpp"
 
 #include "toolchains/toolchains.hpp"
@@ -9,7 +10,7 @@
 namespace kbuild {
 namespace {
 
-/// Counts how often each of some words occurs in a set of files. Comments count too.
+/// Counts how often each of some words occurs in a set of files, outside comments.
 class WordCounts {
 public:
     WordCounts(const Strings& words, const Strings& files, const World& world) {
@@ -22,16 +23,11 @@ public:
     }
 
     void add(std::string_view text) {
-        for (std::size_t start = 0; start < text.size(); ++start) {
-            std::size_t end = start;
-            while (end < text.size() && is_word_letter(text[end])) {
-                ++end;
-            }
-            if (const auto found = counts_.find(text.substr(start, end - start)); found != counts_.end()) {
+        each_word(text, [&](std::string_view word) {
+            if (const auto found = counts_.find(word); found != counts_.end()) {
                 ++found->second;
             }
-            start = end;
-        }
+        });
     }
 
     [[nodiscard]] std::size_t of(std::string_view word) const { return counts_.at(word); }

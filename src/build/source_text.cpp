@@ -188,6 +188,21 @@ LeadingLines leading_lines(std::string_view text, TextRole role) {
     return lines;
 }
 
+void each_word(std::string_view text, const std::function<void(std::string_view)>& see) {
+    // After a quote on the same line, what looks like a comment may be part of a literal.
+    bool may_be_literal = false;
+    while (!text.empty()) {
+        const char letter = text.front();
+        if (is_word_letter(letter)) {
+            see(take_word(text));
+            continue;
+        }
+        may_be_literal = letter != '\n' && (may_be_literal || letter == '"' || letter == '\'');
+        const std::size_t comment = letter == '/' && !may_be_literal ? comment_length(text) : 0;
+        text.remove_prefix(std::max<std::size_t>(comment, 1));
+    }
+}
+
 void add_mentions(std::string_view text, Mentions& mentions) {
     const std::string whole = spliced(text);
     const std::string_view view = whole;

@@ -3,6 +3,7 @@
 
 #include "support/text.hpp"
 
+#include <functional>
 #include <set>
 
 namespace kbuild {
@@ -36,6 +37,9 @@ struct Mentions {
     bool feeds_assembler = false;  ///< It has the assembler read a file, which no dependency list shows.
 };
 void add_mentions(std::string_view text, Mentions& mentions);
+
+/// Calls `see` for each run of letters and digits that is not in a comment. Those in literals count.
+void each_word(std::string_view text, const std::function<void(std::string_view)>& see);
 
 /// Removes each backslash that ends a line, with that line's end.
 std::string spliced(std::string_view text);

@@ -210,8 +210,11 @@ TEST_CASE("shared headers: making one does not hold up the build, and does not o
 
 TEST_CASE("shared headers: they do not push modules out of the cache") {
     HeaderBox box;
-    const Spec old = box.module("old", "1", "");
+    // Its header is too small to precompile, but finding that out puts the worker in the cache.
+    Spec old = box.module("old", "1", "#include <climits>\n");
+    old.precompile = {"climits"};
     box.value(old);
+    box.session().wait_for_precompiling();
     constexpr std::uint64_t spare_bytes = 4'000'000;
     box.settings = {"cache.max_size=" + std::to_string((box.session().cache_usage().bytes + spare_bytes) / 1000) +
                     "KB"};

@@ -38,6 +38,10 @@ private:
                 file_ = *marker;
             }
             return;
+        } else if (line.starts_with("#pragma ")) {
+            // No marker comes between a skipped body and a pragma after it, so its number means nothing.
+            exact_.append(line).append("\n");
+            loose_.append(line).append("\n");
         } else if (!line.empty()) {
             add_code(line);
         }

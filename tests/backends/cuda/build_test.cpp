@@ -201,8 +201,9 @@ TEST_CASE("cuda: where addresses cannot be fixed, the build is the ordinary one"
             box, "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n__device__ char text[] = \"text" + number + "\";"));
         CHECK(contains(read_file(artifact.path), "text" + number));
         CHECK(artifact.warnings == "");
+        box.session().wait_for_precompiling();
     }
-    CHECK(box.count(Event::Type::command, "--create-pch") == 1);
+    CHECK(box.count(Event::Type::command, " precompile ") == 1);
     CHECK(box.count(Event::Type::command, "--use-pch") == 0);
 }
 

@@ -19,7 +19,9 @@ inline Spec device_spec(const Sandbox& box, const std::string& source) {
 inline Artifact build_with(Sandbox& box, const std::string& family, const Spec& spec,
                            const std::string& target = "sm_90") {
     box.settings = {"target.gpus=" + target, "compiler.device=" + family};
-    return box.session().build(spec);
+    Artifact artifact = box.session().build(spec);
+    box.session().wait_for_precompiling();
+    return artifact;
 }
 
 /// The name and the machine code of each kernel.

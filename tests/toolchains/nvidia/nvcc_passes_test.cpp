@@ -89,18 +89,17 @@ TEST_CASE("nvcc's passes: the result is nvcc's, with several architectures and r
         spec.flags["nvcc"] = {"-lineinfo", "--extended-lambda"};
         check_joined();
 
-        box.write("far.cu", "__device__ int far() { return 4; }\n");
-        box.write("near.cu", "__device__ int far();\n__global__ void near(int* x) { *x = far(); }\n");
-        spec = box.spec({"k.cu", "far.cu", "near.cu"});
-        spec.relocatable_device_code = true;
-        box.last = box.session().build_to(spec, box.path("linked.so"));
-        CHECK_HAS(box.steps(), "joining the host and device code of far.cu");
-        spec.kind = Kind::device;
-        box.compare(spec);
-
         spec = box.spec({"k.cu"});
         spec.relocatable_device_code = true;
         check_joined();
+        box.write("far.cu", "__device__ int far() { return 4; }\n");
+        box.write("near.cu", "__device__ int far();\n__global__ void near(int* x) { *x = far(); }\n");
+        Spec several = box.spec({"k.cu", "far.cu", "near.cu"});
+        several.relocatable_device_code = true;
+        box.compare(several);
+        several.kind = Kind::device;
+        box.compare(several);
+
         spec.relocatable_device_code = false;
         spec.debug = true;
         box.compare(spec);
@@ -179,7 +178,7 @@ TEST_CASE("nvcc's passes: both sides agree on the names of private symbols") {
     NEED(!toolkit().empty(), "a CUDA toolkit");
     PassBox box;
     // Each side names them after the first public symbol that it sees.
-    box.write("k.cu", std::string("#ifndef __CUDA_ARCH__\nint only_on_the_host;\n#endif\n") + kernels);
+    box.write("k.cu", std::string("#ifndef __CUDA_ARCH__\nvoid only_on_the_host() {}\n#endif\n") + kernels);
     box.compare(box.spec({"k.cu"}));
     CHECK_HAS(box.steps(), "for compute_90 again");
 }

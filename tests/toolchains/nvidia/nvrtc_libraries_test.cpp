@@ -190,10 +190,13 @@ TEST_CASE("nvrtc libraries: a precompiled header changes nothing, and still lets
     CHECK(with.warnings == without.warnings);
 
     // An error inside the library's template costs one run of each compiler.
-    const std::size_t runs = box.count(Event::Type::command, " k.cu ");
+    const auto count_runs = [&] {
+        return box.count(Event::Type::command, " nvrtc ") + box.count(Event::Type::command, "/cicc ");
+    };
+    const std::size_t runs = count_runs();
     const Spec wrong = device_spec(box, includes + kernel_storing("tile::sum<0>(x)"));
     CHECK_HAS(error_of([&] { build_with(box, "auto", wrong); }), "nothing to sum");
-    CHECK(box.count(Event::Type::command, " k.cu ") == runs + 2);
+    CHECK(count_runs() == runs + 2);
     CHECK(!is_by_nvrtc(build_with(box, "auto", device_spec(box, includes + "int f() { return 1; }"))));
 
     // The headers are not surveyed again, but what was learnt from them still counts.

@@ -204,7 +204,7 @@ TEST_CASE("nvrtc: a precompiled header changes neither the cubin nor the warning
         const std::size_t uses = box.count(Event::Type::command, "--use-pch");
         Spec spec;
         Artifact with;
-        for (const char* edit : {"\n// One.\n", "\n// Two.\n"}) {
+        for (const char* edit : {"\n// One.\n", "\n// Two.\n", "\n// Three.\n"}) {
             spec = device_spec(box, "#include <" + name + ">\n" + body + edit);
             spec.debug = debug;
             with = build_with(box, "nvrtc", spec);
