@@ -53,6 +53,12 @@ public:
     }
 
 private:
+    /// A prefix that may be precompiled, and has not been.
+    struct Missing {
+        const Prefix* prefix = nullptr;
+        bool had_other_header = false; ///< One was made for its lines, but does not serve this compile.
+    };
+
     void find_header() {
         header_.reset();
         missing_.clear();
@@ -68,16 +74,21 @@ private:
             } else if (survey && take_header(prefix, *survey)) {
                 return;
             } else {
-                missing_.push_back(&prefix);
+                missing_.push_back({.prefix = &prefix});
             }
         }
         // Another module, or another source, may have had the same start precompiled.
-        for (const Prefix* prefix : missing_) {
-            const std::size_t count = headers_.longest_known(*prefix);
-            if (count > 0 && take_header(*prefix, survey_of(builder_, compile_.job, prefix->first(count)))) {
-                if (count == prefix->lines.size()) {
-                    std::erase(missing_, prefix);
-                }
+        for (auto missing = missing_.begin(); missing != missing_.end(); ++missing) {
+            const Prefix& prefix = *missing->prefix;
+            const std::size_t count = headers_.longest_known(prefix);
+            if (count == 0) {
+                continue;
+            }
+            if (prefix.has_own_headers ||
+                !take_header(prefix, survey_of(builder_, compile_.job, prefix.first(count)))) {
+                missing->had_other_header = true;
+            } else if (count == prefix.lines.size()) {
+                missing_.erase(missing);
                 return;
             }
         }
@@ -90,35 +101,46 @@ private:
         return header_.has_value();
     }
 
-    /// Names the record which says that a source with this prefix was compiled before.
-    [[nodiscard]] ActionId id_of_sighting(const Prefix& prefix) const {
-        Key key("sighting");
-        key.add(compile_.job.with_only({}).key(prefix).digest()).add(to_bytes(prefix.lines));
+    /// Names the record which says that the prefix was compiled with these very flags. Its evidence is the headers.
+    [[nodiscard]] ActionId id_of_repeat(const Prefix& prefix) const {
+        Key key("repeat");
+        key.add(compile_.job.key(prefix).digest()).add(to_bytes(prefix.lines));
         if (prefix.has_own_headers) {
             key.add(builder_.world.root);
         }
         return key.id();
     }
 
+    /// Names the record which says that some module's source began with the same lines.
+    [[nodiscard]] ActionId id_of_sighting(const Prefix& prefix) const {
+        return Key("sighting").add(compile_.job.with_only({}).key(prefix).digest()).add(to_bytes(prefix.lines)).id();
+    }
+
+    /// Headers that are being edited, or that follow a macro which is being varied, would each be used only once.
+    /// So the first header for a prefix is made readily, and any other only once its compile has been repeated.
     void weigh_missing_headers() {
-        for (const Prefix* prefix : missing_) {
+        for (const Missing& missing : missing_) {
+            const Prefix& prefix = *missing.prefix;
             Strings changes;
-            const bool was_seen = builder_.cache.find(id_of_sighting(*prefix), builder_.world, &changes).has_value();
-            if (!was_seen) {
-                unseen_.push_back(prefix);
+            if (builder_.cache.find(id_of_repeat(prefix), builder_.world, &changes)) {
+                wanted_.push_back(prefix);
+                continue;
             }
-            if (!was_seen && !changes.empty()) {
-                why_none_ = "its own headers are being edited";
-            } else if (was_seen || compile_.is_asked_for) {
-                wanted_.push_back(*prefix);
-            } else if (builder_.background.can_run(compile_.job.tool)) {
-                wanted_if_slow_.push_back(*prefix);
+            unseen_.push_back(&prefix);
+            if (compile_.is_asked_for && changes.empty()) {
+                wanted_.push_back(prefix);
+            } else if (missing.had_other_header || !changes.empty()) {
+                why_none_ = "its headers, or macros that they use, have changed";
+            } else if (!prefix.has_own_headers && builder_.cache.find(id_of_sighting(prefix), builder_.world)) {
+                wanted_.push_back(prefix);
+            } else if (Background::can_run(compile_.job.tool)) {
+                wanted_if_slow_.push_back(prefix);
             }
         }
     }
 
     [[nodiscard]] bool is_worth_waiting() const {
-        return !builder_.background.can_run(compile_.job.tool) ||
+        return !Background::can_run(compile_.job.tool) ||
                compile_.waiting + builder_.background.requests_waiting() >=
                    std::max(fewest_units, units_per_job * builder_.jobs.limit());
     }
@@ -206,8 +228,7 @@ private:
         return std::nullopt;
     }
 
-    /// Follows a compile that opened `files`. A prefix with the module's own headers counts as seen only until one of
-    /// them changes.
+    /// Follows a compile that opened `files`.
     void note_sightings(const Strings& files, const Observer& observer) {
         if (unseen_.empty()) {
             return;
@@ -217,15 +238,13 @@ private:
             return;
         }
         for (const Prefix* prefix : unseen_) {
-            Evidence own;
-            if (prefix->has_own_headers) {
-                own.files = observer.evidence().files;
-                std::erase_if(own.files, [&](const FileFact& fact) {
-                    return is_absolute(fact.path) || fact.path == compile_.source ||
-                           fact.expect != FileFact::Expect::content;
-                });
-            }
-            builder_.cache.keep(id_of_sighting(*prefix), builder_.world, {{}, std::move(own)});
+            Evidence headers{.files = observer.evidence().files};
+            std::erase_if(headers.files, [&](const FileFact& fact) {
+                return fact.path == compile_.source || (!prefix->has_own_headers && !is_absolute(fact.path)) ||
+                       !std::ranges::binary_search(files, fact.path);
+            });
+            builder_.cache.keep(id_of_repeat(*prefix), builder_.world, {{}, std::move(headers)});
+            builder_.cache.keep(id_of_sighting(*prefix), builder_.world, {});
         }
     }
 
@@ -252,7 +271,7 @@ private:
     std::optional<Refusal> refusal_; ///< That of the last prefix.
     std::string why_none_;
 
-    std::vector<const Prefix*> missing_; ///< Those that may be precompiled, and have not been.
+    std::vector<Missing> missing_;
     std::vector<const Prefix*> unseen_;
     std::vector<Prefix> wanted_;
     std::vector<Prefix> wanted_if_slow_;

@@ -19,8 +19,8 @@ std::string include_line(const std::string& name, bool quoted) {
 
 class PrefixReader {
 public:
-    PrefixReader(const Unit& unit, const Plan& plan, Observer& observer)
-        : source_(unit.source), plan_(plan), traits_(plan.tools.at(unit.language).compiler->traits()),
+    PrefixReader(const Unit& unit, const Plan& plan, const std::string& cache, Observer& observer)
+        : source_(unit.source), plan_(plan), cache_(cache), traits_(plan.tools.at(unit.language).compiler->traits()),
           observer_(observer), takes_more_than_includes_(traits_.rereads_prefix && !plan.settings.debug) {
         const std::string text = source_.content ? *source_.content : observer.text(source_.name).value_or("");
         directives_ = leading_lines(text, TextRole::source).directives;
@@ -87,7 +87,7 @@ private:
     std::string file_in_own_folders(const Include& include) {
         for (const std::string& folder : plan_.settings.usage.include_dirs) {
             const std::string path = folder == "." ? include.name : path_in(folder, include.name);
-            if (!is_absolute(folder) && observer_.is_file(path)) {
+            if ((!is_absolute(folder) || below(cache_, folder)) && observer_.is_file(path)) {
                 return path;
             }
         }
@@ -139,6 +139,7 @@ private:
 
     const Source& source_;
     const Plan& plan_;
+    const std::string& cache_;
     const Traits& traits_;
     Observer& observer_;
     /// Only a compiler that reads the prefix again can use a header whose text is not just the source's start.
@@ -164,8 +165,8 @@ bool Prefix::includes_any(const Strings& names) const {
     });
 }
 
-std::vector<Prefix> prefixes_of(const Unit& unit, const Plan& plan, Observer& observer) {
-    PrefixReader reader(unit, plan, observer);
+std::vector<Prefix> prefixes_of(const Unit& unit, const Plan& plan, const std::string& cache, Observer& observer) {
+    PrefixReader reader(unit, plan, cache, observer);
     std::vector<Prefix> prefixes;
     if (Prefix own = reader.with_own_headers(); own.has_own_headers) {
         prefixes.push_back(std::move(own));

@@ -27,6 +27,7 @@ struct Prefix {
 
 /// Gives up to two prefixes. The one that holds the module's own headers comes first. The one that holds only
 /// libraries' headers serves other modules too, and survives edits to the module's headers.
-std::vector<Prefix> prefixes_of(const Unit& unit, const Plan& plan, Observer& observer);
+/// The module's own are those under relative paths, and those that kbuild wrote for it into the folder `cache`.
+std::vector<Prefix> prefixes_of(const Unit& unit, const Plan& plan, const std::string& cache, Observer& observer);
 
 } // namespace kbuild

@@ -109,7 +109,7 @@ SourceCompile UnitCompiler::as_source_compile(Observer& observer) const {
     if (!plan.precompile || tool.compiler->traits().precompiled_suffix.empty()) {
         return compile;
     }
-    compile.prefixes = prefixes_of(unit, plan, observer);
+    compile.prefixes = prefixes_of(unit, plan, builder.cache.writable().top(), observer);
     std::erase_if(compile.prefixes, [&](const Prefix& prefix) {
         return !compile.job.maker(Product::precompiled_header, prefix, "/prefix")(any_work_folder).declined.empty();
     });

@@ -12,9 +12,15 @@ namespace {
 
 constexpr std::chrono::milliseconds ticket_period(10);
 
-void cancel_without_ticket(const std::string& ticket, const Cancel& cancel) {
-    std::thread([ticket, cancel, inode = stamp_of(ticket).inode] {
-        for (Stamp stamp = stamp_of(ticket); stamp.exists() && stamp.inode == inode; stamp = stamp_of(ticket)) {
+/// A ticket that was removed may since have been made again for another job.
+bool is_same_ticket(const std::string& ticket, const Stamp& taken) {
+    const Stamp stamp = stamp_of(ticket);
+    return stamp.exists() && stamp.inode == taken.inode;
+}
+
+void cancel_without_ticket(const std::string& ticket, const Stamp& taken, const Cancel& cancel) {
+    std::thread([ticket, taken, cancel] {
+        while (is_same_ticket(ticket, taken)) {
             std::this_thread::sleep_for(ticket_period);
         }
         cancel.request();
@@ -46,17 +52,18 @@ int run_precompile_task(const Strings& argv) {
     if (!ticket.try_lock()) {
         return 0;
     }
+    const Stamp taken = stamp_of(job.ticket);
     const Cancel cancel;
     try {
         if (count_other_jobs(job.ticket) < Background::most_jobs) {
             self::continue_in_background();
             self::cancel_on_interrupt(cancel);
-            cancel_without_ticket(job.ticket, cancel);
+            cancel_without_ticket(job.ticket, taken, cancel);
             make_headers(job, cancel);
         }
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): nobody listens, and a later build orders it again
     }
-    if (!cancel.requested()) {
+    if (is_same_ticket(job.ticket, taken)) {
         remove_file(job.ticket);
     }
     return 0;

@@ -142,6 +142,24 @@ TEST_CASE("shared headers: a prefix reaches through the module's own headers, an
     });
 }
 
+TEST_CASE("shared headers: none is made for each edit of a header, or for each value of a macro") {
+    HeaderBox box;
+    Spec spec = box.module("m", "scaled(1)");
+    box.compared(spec);
+    spec.precompile.clear();
+    for (const int number : {2, 3}) {
+        spec.defines = {{"SCALE", std::to_string(number)}};
+        CHECK(box.compared(spec) == number);
+        box.write("library/library.h", library_header + ("// " + std::to_string(number)));
+        CHECK(box.compared(spec) == number);
+        CHECK_HAS(box.note(), "have changed");
+    }
+    CHECK(box.headers() == 1);
+    box.module("m", "scaled(2)");
+    CHECK(box.compared(spec) == 6);
+    CHECK(box.headers() == 2);
+}
+
 TEST_CASE("shared headers: warnings that a header leaves turned off stay off") {
     with_each_compiler([](HeaderBox& box) {
         box.write("library/library.h", std::string(library_header) +
