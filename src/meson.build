@@ -68,6 +68,7 @@ bundle = files(
 build = files(
   'build/background.cpp',
   'build/compile_queue.cpp',
+  'build/header_choice.cpp',
   'build/header_job.cpp',
   'build/host_compile.cpp',
   'build/input_recorder.cpp',

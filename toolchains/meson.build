@@ -44,6 +44,7 @@ nvidia = files(
   'nvidia/devices.cpp',
   'nvidia/gpu_targets.cpp',
   'nvidia/host_text.cpp',
+  'nvidia/listed_command.cpp',
   'nvidia/nvcc.cpp',
   'nvidia/nvcc_flags.cpp',
   'nvidia/nvcc_host_passes.cpp',

@@ -1,6 +1,7 @@
 #include "build/precompile.hpp"
 
 #include "build/background.hpp"
+#include "build/header_choice.hpp"
 #include "build/step_inputs.hpp"
 #include "support/side_task.hpp"
 
@@ -31,19 +32,15 @@ public:
         : builder_(builder), compile_(compile), headers_(builder, compile.job) {}
 
     FinishedCompile run(Observer& observer) {
-        find_header();
-        weigh_missing_headers();
-        if (!wanted_.empty() && is_worth_waiting()) {
-            headers_.make(wanted_, compile_.prefixes);
-            find_header();
-            wanted_.clear();
-            wanted_if_slow_.clear();
-        }
-        if (header_) {
-            wanted_if_slow_.clear();
+        choice_.emplace(builder_, compile_);
+        if (!choice_->wanted.empty() && is_worth_waiting()) {
+            headers_.make(choice_->wanted, compile_.prefixes);
+            choice_.emplace(builder_, compile_);
+            choice_->wanted.clear();
+            choice_->wanted_if_slow.clear();
         }
         std::optional<SideTask> ordering;
-        if (!wanted_.empty() || !wanted_if_slow_.empty()) {
+        if (!choice_->wanted.empty() || !choice_->wanted_if_slow.empty()) {
             ordering.emplace([this](const auto& end) { order_headers(end); });
         }
         FinishedCompile finished = compile(observer);
@@ -53,92 +50,6 @@ public:
     }
 
 private:
-    /// A prefix that may be precompiled, and has not been.
-    struct Missing {
-        const Prefix* prefix = nullptr;
-        bool had_other_header = false; ///< One was made for its lines, but does not serve this compile.
-    };
-
-    void find_header() {
-        header_.reset();
-        missing_.clear();
-        for (const Prefix& prefix : compile_.prefixes) {
-            refusal_ = headers_.refusal(prefix);
-            if (refusal_) {
-                why_none_ = refusal_->reason;
-                continue;
-            }
-            const std::optional<PrefixSurvey> survey = find_survey(builder_, compile_.job, prefix);
-            if (survey && survey->lines == 0) {
-                why_none_ = survey->obstacle;
-            } else if (survey && take_header(prefix, *survey)) {
-                return;
-            } else {
-                missing_.push_back({.prefix = &prefix});
-            }
-        }
-        // Another module, or another source, may have had the same start precompiled.
-        for (auto missing = missing_.begin(); missing != missing_.end(); ++missing) {
-            const Prefix& prefix = *missing->prefix;
-            const std::size_t count = headers_.longest_known(prefix);
-            if (count == 0) {
-                continue;
-            }
-            if (prefix.has_own_headers ||
-                !take_header(prefix, survey_of(builder_, compile_.job, prefix.first(count)))) {
-                missing->had_other_header = true;
-            } else if (count == prefix.lines.size()) {
-                missing_.erase(missing);
-                return;
-            }
-        }
-    }
-
-    bool take_header(const Prefix& prefix, const PrefixSurvey& survey) {
-        header_ = headers_.find(prefix, survey);
-        prefix_ = &prefix;
-        lines_ = survey.lines;
-        return header_.has_value();
-    }
-
-    /// Names the record which says that the prefix was compiled with these very flags. Its evidence is the headers.
-    [[nodiscard]] ActionId id_of_repeat(const Prefix& prefix) const {
-        Key key("repeat");
-        key.add(compile_.job.key(prefix).digest()).add(to_bytes(prefix.lines));
-        if (prefix.has_own_headers) {
-            key.add(builder_.world.root);
-        }
-        return key.id();
-    }
-
-    /// Names the record which says that some module's source began with the same lines.
-    [[nodiscard]] ActionId id_of_sighting(const Prefix& prefix) const {
-        return Key("sighting").add(compile_.job.with_only({}).key(prefix).digest()).add(to_bytes(prefix.lines)).id();
-    }
-
-    /// Headers that are being edited, or that follow a macro which is being varied, would each be used only once.
-    /// So the first header for a prefix is made readily, and any other only once its compile has been repeated.
-    void weigh_missing_headers() {
-        for (const Missing& missing : missing_) {
-            const Prefix& prefix = *missing.prefix;
-            Strings changes;
-            if (builder_.cache.find(id_of_repeat(prefix), builder_.world, &changes)) {
-                wanted_.push_back(prefix);
-                continue;
-            }
-            unseen_.push_back(&prefix);
-            if (compile_.is_asked_for && changes.empty()) {
-                wanted_.push_back(prefix);
-            } else if (missing.had_other_header || !changes.empty()) {
-                why_none_ = "its headers, or macros that they use, have changed";
-            } else if (!prefix.has_own_headers && builder_.cache.find(id_of_sighting(prefix), builder_.world)) {
-                wanted_.push_back(prefix);
-            } else if (Background::can_run(compile_.job.tool)) {
-                wanted_if_slow_.push_back(prefix);
-            }
-        }
-    }
-
     [[nodiscard]] bool is_worth_waiting() const {
         return !Background::can_run(compile_.job.tool) ||
                compile_.waiting + builder_.background.requests_waiting() >=
@@ -146,13 +57,13 @@ private:
     }
 
     void order_headers(const SideTask::EndsWithin& compile_ends_within) {
-        if (wanted_.empty()) {
+        if (choice_->wanted.empty()) {
             if (compile_ends_within(slow_compile)) {
                 return;
             }
-            wanted_ = wanted_if_slow_;
+            choice_->wanted = choice_->wanted_if_slow;
         }
-        const std::string order = to_bytes(HeaderOrder{compile_.job, wanted_, compile_.prefixes});
+        const std::string order = to_bytes(HeaderOrder{compile_.job, choice_->wanted, compile_.prefixes});
         while (!compile_ends_within(polling_period)) {
             if (builder_.jobs.has_idle_slot()) {
                 builder_.background.start(order);
@@ -164,24 +75,24 @@ private:
 
     FinishedCompile compile(Observer& observer) {
         std::optional<Refusal> objection;
-        if (header_) {
-            auto run = std::make_unique<StepRun>(builder_, compile_.job.tool, compile_.with_header(*header_));
+        if (choice_->header) {
+            std::unique_ptr<StepRun> run = choice_->run_with_header();
             objection = objection_to(*run, observer);
             if (!objection) {
                 return {.run = std::move(run), .used_header = true};
             }
-            why_none_ = objection->reason;
+            choice_->why_none = objection->reason;
         }
         auto run = std::make_unique<StepRun>(builder_, compile_.job.tool, compile_.plain);
         // An error in the source is no fault of the header's, and will soon be mended.
         if (objection && (run->succeeded() || !objection->is_for_warnings)) {
-            objection->evidence = header_->evidence;
-            headers_.refuse(*prefix_, *objection);
+            objection->evidence = choice_->header->evidence;
+            headers_.refuse(*choice_->used_prefix, *objection);
         }
         if (run->succeeded()) {
-            note_sightings(record_compile(*run, compile_.job.settings, observer), observer);
-            if (refusal_ && refusal_->is_for_warnings && run->report.text.empty()) {
-                headers_.refuse(compile_.prefixes.back(), {.evidence = refusal_->evidence});
+            choice_->note_sightings(record_compile(*run, compile_.job.settings, observer), observer);
+            if (choice_->refusal && choice_->refusal->is_for_warnings && run->report.text.empty()) {
+                headers_.refuse(compile_.prefixes.back(), {.evidence = choice_->refusal->evidence});
             }
         }
         return {.run = std::move(run)};
@@ -198,7 +109,7 @@ private:
             return std::nullopt;
         }
         const auto reads_the_same = [&](const Diagnostic& one) {
-            return is_unaffected(one, compile_.source, header_->evidence);
+            return is_unaffected(one, compile_.source, choice_->header->evidence);
         };
         const bool is_unexplained = report.diagnostics.empty() && (!report.text.empty() || !run.succeeded());
         if (is_unexplained || !std::ranges::all_of(report.diagnostics, reads_the_same)) {
@@ -211,7 +122,7 @@ private:
             return std::nullopt;
         }
         const std::string& root = builder_.world.root;
-        if ((header_->holds_own_headers && root != "/" &&
+        if ((choice_->header->holds_own_headers && root != "/" &&
              contains(report.text + read_file(run.step.output), root + "/")) ||
             (compile_.accepts && !compile_.accepts(run))) {
             return Refusal{.reason = "it would change a name in the code"};
@@ -219,44 +130,25 @@ private:
         Observer seen(builder_.world);
         const Strings files = record_compile(run, compile_.job.settings, seen);
         const auto was_read = [&](const std::string& path) { return std::ranges::binary_search(files, path); };
-        if (!std::ranges::all_of(prefix_->passed_through, was_read)) {
+        if (!std::ranges::all_of(choice_->used_prefix->passed_through, was_read)) {
             return Refusal{.reason = "the compiler found other headers than kbuild expected"};
         }
-        note_sightings(files, seen);
+        choice_->note_sightings(files, seen);
         observer.absorb(seen.evidence());
-        observer.absorb(header_->evidence);
+        observer.absorb(choice_->header->evidence);
         return std::nullopt;
-    }
-
-    /// Follows a compile that opened `files`.
-    void note_sightings(const Strings& files, const Observer& observer) {
-        if (unseen_.empty()) {
-            return;
-        }
-        if (total_size(files, builder_.world, worthwhile_header_bytes) < worthwhile_header_bytes) {
-            why_none_ = "its headers are small";
-            return;
-        }
-        for (const Prefix* prefix : unseen_) {
-            Evidence headers{.files = observer.evidence().files};
-            std::erase_if(headers.files, [&](const FileFact& fact) {
-                return fact.path == compile_.source || (!prefix->has_own_headers && !is_absolute(fact.path)) ||
-                       !std::ranges::binary_search(files, fact.path);
-            });
-            builder_.cache.keep(id_of_repeat(*prefix), builder_.world, {{}, std::move(headers)});
-            builder_.cache.keep(id_of_sighting(*prefix), builder_.world, {});
-        }
     }
 
     [[nodiscard]] std::string note(const FinishedCompile& finished) const {
         if (finished.used_header) {
-            return "with a precompiled header of " + std::to_string(lines_) + (lines_ == 1 ? " include" : " includes");
+            return "with a precompiled header of " + std::to_string(choice_->used_lines) +
+                   (choice_->used_lines == 1 ? " include" : " includes");
         }
-        if (!wanted_.empty()) {
+        if (!choice_->wanted.empty()) {
             return "no precompiled header yet: one is being made";
         }
-        if (!why_none_.empty()) {
-            return "no precompiled header: " + why_none_;
+        if (!choice_->why_none.empty()) {
+            return "no precompiled header: " + choice_->why_none;
         }
         return "no precompiled header yet: these includes are new";
     }
@@ -264,17 +156,7 @@ private:
     const Builder& builder_;
     const SourceCompile& compile_;
     const PrecompiledHeaders headers_;
-
-    std::optional<Precompiled> header_;
-    const Prefix* prefix_ = nullptr; ///< The one that `header_` is for, and how many of its lines.
-    std::size_t lines_ = 0;
-    std::optional<Refusal> refusal_; ///< That of the last prefix.
-    std::string why_none_;
-
-    std::vector<Missing> missing_;
-    std::vector<const Prefix*> unseen_;
-    std::vector<Prefix> wanted_;
-    std::vector<Prefix> wanted_if_slow_;
+    std::optional<HeaderChoice> choice_;
 };
 
 } // namespace

@@ -52,6 +52,20 @@ std::size_t PrecompiledHeaders::longest_known(const Prefix& prefix) const {
     return 0;
 }
 
+std::optional<Precompiled> PrecompiledHeaders::likely(const Prefix& prefix) const {
+    const std::optional<CacheEntry> known =
+        builder_.cache.find(key_of_known(prefix).add(to_bytes(prefix.lines)).id(), builder_.world);
+    if (!known) {
+        return std::nullopt;
+    }
+    PrefixSurvey survey;
+    read_bytes_into(known->payload, survey, survey.evidence.files);
+    if (validity_of(survey.evidence, builder_.world).change) {
+        return std::nullopt;
+    }
+    return find(prefix, survey);
+}
+
 CachedValue PrecompiledHeaders::run_compiler(const Prefix& prefix, const PrefixSurvey& survey, Observer& observer,
                                              Refusal& refusal) const {
     const auto refuse_for = [&](const std::string& reason) {
@@ -105,7 +119,8 @@ Refusal PrecompiledHeaders::make_one(const Prefix& prefix, const PrefixSurvey& s
     const auto compile = [&](Observer& observer) { return run_compiler(prefix, survey, observer, refusal); };
     const CacheEntry entry = builder_.cache.remember(id_of_header(survey), builder_.world, compile);
     if (entry.evidence.unrepeatable.empty()) {
-        builder_.cache.keep(key_of_known(prefix).add(to_bytes(prefix.lines)).id(), builder_.world, {});
+        builder_.cache.keep(key_of_known(prefix).add(to_bytes(prefix.lines)).id(), builder_.world,
+                            {{to_bytes(survey, survey.evidence.files)}});
     }
     return refusal;
 }
@@ -139,8 +154,8 @@ void PrecompiledHeaders::refuse_evicted(const std::vector<Prefix>& wanted) const
             Observer observer(builder_.world);
             observer.value({Fact::Topic::date});
             observer.profile_table("cache.max_size");
-            refuse(prefix, {.reason = "the cache has no room for one; raise cache.max_size",
-                            .evidence = observer.evidence()});
+            refuse(prefix,
+                   {.reason = "the cache has no room for one; raise cache.max_size", .evidence = observer.evidence()});
         }
     }
 }

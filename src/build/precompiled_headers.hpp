@@ -35,6 +35,9 @@ public:
     [[nodiscard]] std::optional<Precompiled> find(const Prefix& prefix, const PrefixSurvey& survey) const;
     /// Gives the length of the longest start of the prefix that any module has had precompiled, or 0.
     [[nodiscard]] std::size_t longest_known(const Prefix& prefix) const;
+    /// Gives the header that was last made for these lines, if its files are unchanged. Only a survey can tell whether
+    /// it serves this module.
+    [[nodiscard]] std::optional<Precompiled> likely(const Prefix& prefix) const;
 
     /// Makes the headers of the `wanted` prefixes, where that is safe and worth it. `all` are the source's prefixes.
     void make(const std::vector<Prefix>& wanted, const std::vector<Prefix>& all) const;

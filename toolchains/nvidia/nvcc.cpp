@@ -8,6 +8,7 @@
 #include "toolchains/msvc/msvc.hpp"
 #include "toolchains/nvidia/device_code.hpp"
 #include "toolchains/nvidia/nvcc_flags.hpp"
+#include "toolchains/nvidia/nvcc_listing.hpp"
 #include "toolchains/nvidia/nvcc_passes.hpp"
 #include "toolchains/toolchains.hpp"
 

@@ -21,7 +21,38 @@ bool needs_shell(std::string_view command) {
     return false;
 }
 
+/// Says whether the flag has nvcc itself do something, which its list of commands does not show.
+bool concerns_driver(std::string_view flag) {
+    flag.remove_prefix(std::min(flag.find_first_not_of('-'), flag.size()));
+    static const Strings starts =
+        split("keep save-temps clean time fdevice-time-trace verbose dryrun options-file optf "
+              "generate-dep generate-nonsystem dependency objdir odir output-dir run",
+              " ");
+    return flag == "v" || flag.starts_with('M') ||
+           std::ranges::any_of(starts, [&](const std::string& start) { return flag.starts_with(start); });
+}
+
 } // namespace
+
+std::string reason_to_run_whole(const Tool& tool, const Step& step, const Environment& environment) {
+    if (tool.wrapper || tool.host.front().compiler->traits().dialect != "gnu" || !step.links.empty()) {
+        return "its commands may not mean the same when kbuild runs them";
+    }
+    Strings words = step.command.argv;
+    for (const auto& [name, value] : environment) {
+        if (name.starts_with("NVCC_")) {
+            append(words, split(value, " \t"));
+        }
+    }
+    for (std::size_t at = 1; at < words.size(); ++at) {
+        const bool is_for_a_pass = words[at - 1].starts_with("-X") && !contains(words[at - 1], "=");
+        if (words[at].starts_with('-') && concerns_driver(words[at]) && !is_for_a_pass &&
+            !words[at - 1].ends_with("-options")) {
+            return "it has the flag " + words[at];
+        }
+    }
+    return "";
+}
 
 std::optional<NvccListing> parse_nvcc_listing(std::string_view text) {
     constexpr std::string_view mark = "#$ ";

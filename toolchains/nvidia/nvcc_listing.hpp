@@ -5,6 +5,9 @@
 
 namespace kbuild {
 
+/// Says why kbuild must not run the passes of this command of nvcc's itself. It is empty if it may.
+std::string reason_to_run_whole(const Tool& tool, const Step& step, const Environment& environment);
+
 struct NvccListing {
     Environment variables{};         ///< Those that nvcc sets for its passes.
     std::vector<Strings> commands{}; ///< As the shell would split them.

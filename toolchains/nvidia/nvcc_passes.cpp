@@ -1,9 +1,10 @@
-// For each architecture nvcc preprocesses the source, compiles it with cicc and assembles it with ptxas. For the host it
-// preprocesses the source, and cudafe++ takes the device code out. fatbinary packs the device code, and the host
+// For each architecture nvcc preprocesses the source, compiles it with cicc and assembles it with ptxas. For the host
+// it preprocesses the source, and cudafe++ takes the device code out. fatbinary packs the device code, and the host
 // compiler compiles the rest with it. Every command here is nvcc's own, with its files in another folder.
 #include "toolchains/nvidia/nvcc_passes.hpp"
 
 #include "toolchains/formats/output.hpp"
+#include "toolchains/nvidia/listed_command.hpp"
 #include "toolchains/nvidia/nvcc_host_passes.hpp"
 #include "toolchains/nvidia/nvcc_listing.hpp"
 
@@ -12,8 +13,6 @@
 namespace kbuild {
 namespace {
 
-/// Stands for the work folder in a command, until the pass has one.
-constexpr const char* work_mark = "\x01";
 constexpr const char* makes_module_id = "--gen_module_id_file";
 constexpr const char* names_module_id = "--module_id_file_name";
 
@@ -29,44 +28,6 @@ std::string word_after(const Strings& words, std::string_view option) {
 std::string work_file_in(std::string_view word) {
     return std::string(text_after(word, std::string(work_mark) + "/").value_or(""));
 }
-
-/// One of nvcc's commands, with the files that it takes from other passes and gives them.
-struct ListedCommand {
-    Command command{};
-    PassFiles files{}; ///< Those that kbuild wrote for nvcc, and that this command may read.
-    /// For each input and each result, the name of its file.
-    std::map<std::string, std::string> inputs{};
-    std::map<std::string, std::string> results{};
-    bool is_worth_caching = false;
-
-    [[nodiscard]] PassCommand with(const PassInputs& given) const {
-        const auto make = [self = *this, given](const std::string& work) {
-            const auto placed = [&](const std::string& text) { return replace_all(text, work_mark, work); };
-            Step step{.command = self.command, .output = path_in(work, self.results.begin()->second)};
-            std::ranges::transform(step.command.argv, step.command.argv.begin(), placed);
-            step.command.folder = placed(step.command.folder);
-            for (const auto& [name, text] : self.files) {
-                step.files[placed(name)] = placed(text);
-            }
-            for (const auto& [name, file] : self.inputs) {
-                step.files[path_in(work, file)] = given.at(name);
-            }
-            return step;
-        };
-        return {.make = make, .results = results, .is_worth_caching = is_worth_caching};
-    }
-
-    [[nodiscard]] Pass as_pass(const std::string& action) const {
-        Pass pass{.action = action, .work = [self = *this](const PassInputs& given) { return self.with(given); }};
-        for (const auto& [name, file] : inputs) {
-            pass.needs.push_back(name);
-        }
-        for (const auto& [name, file] : results) {
-            pass.gives.push_back(name);
-        }
-        return pass;
-    }
-};
 
 class PassPlanner {
 public:
@@ -289,9 +250,8 @@ private:
 
     void add_empty_embedding(const HostPassFiles& names) {
         Strings words = packer_;
-        std::erase_if(words, [](const std::string& word) {
-            return word.starts_with("--image") || word.starts_with("--create");
-        });
+        std::erase_if(
+            words, [](const std::string& word) { return word.starts_with("--image") || word.starts_with("--create"); });
         ListedCommand command = listed(words, /*renames=*/false);
         command.inputs.clear();
         command.results = {{names.empty_embedding, names.embedding}};
@@ -338,37 +298,7 @@ private:
     Passes result_;
 };
 
-/// Says whether the flag has nvcc itself do something, which its list of commands does not show.
-bool concerns_driver(std::string_view flag) {
-    flag.remove_prefix(std::min(flag.find_first_not_of('-'), flag.size()));
-    static const Strings starts = split("keep save-temps clean time fdevice-time-trace verbose dryrun options-file optf "
-                                        "generate-dep generate-nonsystem dependency objdir odir output-dir run",
-                                        " ");
-    return flag == "v" || flag.starts_with('M') ||
-           std::ranges::any_of(starts, [&](const std::string& start) { return flag.starts_with(start); });
-}
-
 } // namespace
-
-std::string reason_to_run_whole(const Tool& tool, const Step& step, const Environment& environment) {
-    if (tool.wrapper || tool.host.front().compiler->traits().dialect != "gnu" || !step.links.empty()) {
-        return "its commands may not mean the same when kbuild runs them";
-    }
-    Strings words = step.command.argv;
-    for (const auto& [name, value] : environment) {
-        if (name.starts_with("NVCC_")) {
-            append(words, split(value, " \t"));
-        }
-    }
-    for (std::size_t at = 1; at < words.size(); ++at) {
-        const bool is_for_a_pass = words[at - 1].starts_with("-X") && !contains(words[at - 1], "=");
-        if (words[at].starts_with('-') && concerns_driver(words[at]) && !is_for_a_pass &&
-            !words[at - 1].ends_with("-options")) {
-            return "it has the flag " + words[at];
-        }
-    }
-    return "";
-}
 
 Passes nvcc_passes(const Tool& tool, const Settings& host_settings, const CompileJob& job, const Step& listing,
                    const Output& output) {

@@ -5,9 +5,6 @@
 
 namespace kbuild {
 
-/// Says why kbuild must not run the passes of this command of nvcc's itself. It is empty if it may.
-std::string reason_to_run_whole(const Tool& tool, const Step& step, const Environment& environment);
-
 /// `listing` is the step that ran nvcc with --dryrun. `host_settings` are those that its
 /// response file spells.
 Passes nvcc_passes(const Tool& tool, const Settings& host_settings, const CompileJob& job, const Step& listing,
