@@ -89,14 +89,14 @@ bool is_stalled(const HeaderBox& box) {
 
 TEST_CASE("shared headers: one serves modules whose macros and folders make no difference to it") {
     with_each_compiler([](HeaderBox& box) {
-        Spec first = box.module("first", "scaled(NAME)");
-        first.defines = {{"NAME", "3"}};
+        Spec first = box.module("first", "scaled(OWN_NUMBER)");
+        first.defines = {{"OWN_NUMBER", "3"}};
         CHECK(box.compared(first) == 3);
         CHECK_HAS(box.note(), "one is being made");
 
         box.write("second/include/unused.h", "");
-        Spec second = box.module("second", "scaled(NAME + MORE)", "// A comment.\n#include <library.h>\n");
-        second.defines = {{"NAME", "4"}, {"MORE", "1"}};
+        Spec second = box.module("second", "scaled(OWN_NUMBER + OWN_EXTRA)", "// A comment.\n#include <library.h>\n");
+        second.defines = {{"OWN_NUMBER", "4"}, {"OWN_EXTRA", "1"}};
         second.include_dirs.emplace_back("include");
         second.precompile.clear();
         CHECK(box.compared(second) == 5);
@@ -106,9 +106,9 @@ TEST_CASE("shared headers: one serves modules whose macros and folders make no d
 
         second.defines["SCALE"] = "2";
         CHECK(box.compared(second) == 10);
-        second.defines = {{"NAME", "4"}, {"MORE", "1"}, {"PASTED", "1"}};
+        second.defines = {{"OWN_NUMBER", "4"}, {"OWN_EXTRA", "1"}, {"PASTED", "1"}};
         CHECK(box.compared(second) == 105);
-        second.defines["MORE"] = "2";
+        second.defines["OWN_EXTRA"] = "2";
         CHECK(box.compared(second) == 106);
         CHECK_LACKS(box.note(), "with a precompiled header");
 

@@ -111,7 +111,7 @@ TEST_CASE("nvrtc witness: an error in the source is not held against NVRTC") {
     NEED_TOOLKIT;
     Sandbox box;
     CHECK_HAS(error_of([&] { build_with(box, "auto", device_spec(box, kernel("oops"))); }), "\"oops\" is undefined");
-    CHECK(box.count(Event::Type::command, " k.cu ") == 2);
+    CHECK(box.count(Event::Type::progress, "compiling k.cu") == 2);
     const Artifact mended = build_with(box, "auto", device_spec(box, "constexpr int oops = 1;\n" + kernel("oops")));
     CHECK(is_by_nvrtc(mended));
     CHECK_LACKS(reasons_of(mended), "took");
