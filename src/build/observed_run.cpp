@@ -4,6 +4,14 @@
 #include "build/traced_scripts.hpp"
 
 namespace kbuild {
+namespace {
+
+bool has_large_input(const Step& step) {
+    constexpr std::size_t large_text = 2U << 20U;
+    return std::ranges::any_of(step.files, [](const auto& file) { return file.second.size() > large_text; });
+}
+
+} // namespace
 
 ObservedRun::ObservedRun(const Builder& builder, const Step& step, const std::string& work, Time limit,
                          Programs programs)
@@ -30,6 +38,7 @@ bool ObservedRun::run_traced(Time limit, Programs programs) {
             return variable.second.empty() || is_withheld_variable(variable.first);
         });
         log_->attach(tracer_, environment);
+        prefer_huge_pages(environment, has_large_input(step_));
     };
     {
         std::optional<SideTask> digesting;

@@ -8,6 +8,8 @@ namespace kbuild {
 
 /// Holds the log's token, followed by the path at which the log can be opened.
 inline constexpr const char* trace_variable = "KBUILD_TRACE";
+/// If this is set, the tracer asks for huge pages for a large program.
+inline constexpr const char* huge_pages_variable = "KBUILD_HUGE_PAGES";
 
 /// The tracer's `void(bool has_started)` function, which `start_driver` calls.
 inline constexpr const char* driver_start_function = "kbuild_trace_driver_start";

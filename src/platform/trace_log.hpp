@@ -32,4 +32,8 @@ public:
     virtual bool read(const std::function<void(const TraceEntry&)>& take) const = 0;
 };
 
+/// Has a traced step's programs use huge pages once they have grown large. With `is_surely_large`, their `malloc` uses
+/// them from the start.
+void prefer_huge_pages(Environment& environment, bool is_surely_large);
+
 } // namespace kbuild

@@ -20,6 +20,20 @@ std::uint64_t allowed_bytes() {
     return std::min<std::uint64_t>(limit.rlim_cur, most_bytes);
 }
 
+/// A virtual machine may hand its free huge pages back to its host. Getting one again then costs more than it saves.
+bool huge_pages_are_cheap() {
+    const std::string devices = "/sys/bus/virtio/devices/";
+    constexpr std::string_view balloon = "0x0005";
+    constexpr std::size_t reports_free_pages = 5;
+    return std::ranges::none_of(list_folder(devices), [&](const std::string& name) {
+        if (!try_read(devices + name + "/device").value_or("").starts_with(balloon)) {
+            return false;
+        }
+        const std::string features = try_read(devices + name + "/features").value_or("");
+        return features.size() > reports_free_pages && features[reports_free_pages] == '1';
+    });
+}
+
 class MemoryLog final : public TraceLog {
 public:
     MemoryLog(Descriptor file, void* memory, std::uint64_t size, const std::string& folder)
@@ -71,6 +85,17 @@ private:
 };
 
 } // namespace
+
+void prefer_huge_pages(Environment& environment, bool is_surely_large) {
+    static const bool are_cheap = huge_pages_are_cheap();
+    if (!are_cheap) {
+        return;
+    }
+    environment[huge_pages_variable] = "1";
+    if (is_surely_large) {
+        environment.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
+    }
+}
 
 std::unique_ptr<TraceLog> TraceLog::create(const std::string& folder) {
     const std::uint64_t size = allowed_bytes();

@@ -18,6 +18,27 @@ TEST_CASE("portability: the tracer needs only the C library") {
     }
 }
 
+TEST_CASE("tracer: it asks for huge pages only for a program that has grown large") {
+    NEED(!tracer_bytes().empty(), "a system with glibc");
+    NEED(stamp_of("/sys/kernel/mm/transparent_hugepage").exists(), "a kernel with transparent huge pages");
+    Sandbox box;
+    box.write("tracer.so", std::string(tracer_bytes()));
+    box.write("grow.c", R"(
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/mman.h>
+        int main(int count, char** words) {
+            for (int piece = atoi(words[1]); piece > 0; --piece)
+                *(char*)mmap(0, 2 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+            FILE* maps = fopen("/proc/self/smaps", "r");
+            for (int letter; (letter = getc(maps)) != EOF;) putchar(letter);
+        })");
+    box.shell("cc grow.c -o grow");
+    CHECK_HAS(box.shell("LD_PRELOAD=$PWD/tracer.so KBUILD_HUGE_PAGES=1 ./grow 60"), " hg");
+    CHECK_LACKS(box.shell("LD_PRELOAD=$PWD/tracer.so KBUILD_HUGE_PAGES=1 ./grow 10"), " hg");
+    CHECK_LACKS(box.shell("LD_PRELOAD=$PWD/tracer.so ./grow 60"), " hg");
+}
+
 TEST_CASE("tracer: a look at a file through `syscall` is an input like any other") {
     NEED(!tracer_bytes().empty(), "a system with glibc");
     Sandbox box;

@@ -1,7 +1,7 @@
 # It is preloaded into other people's programs, so it has no sanitizer and needs only the C library.
 # Its `dlopen` must end in a tail call, so it is optimised whatever the build's type and flags are.
 tracer = shared_library('kbuild-tracer',
-  files('files.cpp', 'libraries.cpp', 'log.cpp', 'other_inputs.cpp', 'programs.cpp'),
+  files('files.cpp', 'huge_pages.cpp', 'libraries.cpp', 'log.cpp', 'other_inputs.cpp', 'programs.cpp'),
   include_directories: all_include,
   dependencies: dependency('dl'),
   cpp_args: [
