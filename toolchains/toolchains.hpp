@@ -89,6 +89,10 @@ std::string help_for_loading(std::string_view problem);
 inline constexpr const char* prefix_file_name = "kbuild-prefix.h";
 /// In that file, a header beside the source is named by this and its path in the module's folder.
 inline std::string own_header_prefix(const std::string& folder) { return folder + "/./"; }
+/// Says whether a macro that these two words precede is one that a pragma has the compiler warn of.
+inline bool marks_macro(std::string_view first, std::string_view second) {
+    return first == "clang" && (second == "deprecated" || second == "final" || second == "restrict_expansion");
+}
 /// The source of a `Product::prefix_survey`.
 std::string prefix_survey_text(const Strings& include_lines);
 /// The source of a `Product::initializer_survey`.

@@ -34,6 +34,8 @@ public:
     FinishedCompile run(Observer& observer) {
         choice_.emplace(builder_, compile_);
         if (!choice_->wanted.empty() && is_worth_waiting()) {
+            const TimedStep timed(builder_.steps, TimedStep::Role::other,
+                                  "precompiling the headers of " + compile_.job.name);
             headers_.make(choice_->wanted, compile_.prefixes);
             choice_.emplace(builder_, compile_);
             choice_->wanted.clear();
@@ -133,10 +135,25 @@ private:
         if (!std::ranges::all_of(choice_->used_prefix->passed_through, was_read)) {
             return Refusal{.reason = "the compiler found other headers than kbuild expected"};
         }
+        if (uses_marked_macro(run, files)) {
+            return Refusal{.reason = "it uses a macro that a header has marked for a warning", .is_for_warnings = true};
+        }
         choice_->note_sightings(files, seen);
         observer.absorb(seen.evidence());
         observer.absorb(choice_->header->evidence);
         return std::nullopt;
+    }
+
+    /// `files` are those that the compile opened. Clang opens the precompiled ones too.
+    [[nodiscard]] bool uses_marked_macro(const StepRun& run, Strings files) const {
+        const Precompiled& header = *choice_->header;
+        std::erase_if(files, [&](const std::string& path) {
+            return std::ranges::binary_search(header.evidence.files, path, {}, &FileFact::path);
+        });
+        for (const auto& [path, text] : run.step.files) {
+            files.push_back(path);
+        }
+        return mention_any(files, header.marked_macros, builder_.world);
     }
 
     [[nodiscard]] std::string note(const FinishedCompile& finished) const {

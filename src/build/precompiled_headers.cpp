@@ -27,6 +27,7 @@ std::optional<Precompiled> PrecompiledHeaders::find(const Prefix& prefix, const 
     // Clang looks for the file that the header was made from, which may have been evicted.
     write_prefix(builder_.cache, text_of_header(prefix.first(survey.lines)));
     Precompiled header{.path = entry->blob.path,
+                       .marked_macros = survey.marked_macros,
                        .evidence = std::move(entry->evidence),
                        .holds_own_headers = from_bytes<bool>(entry->payload)};
     if (job_.tool.compiler->traits().rereads_prefix) {
@@ -79,14 +80,13 @@ CachedValue PrecompiledHeaders::run_compiler(const Prefix& prefix, const PrefixS
     if (survey.defines != job_.settings.usage.defines && survey_of(builder_, job, prefix).header != survey.header) {
         return refuse_for("its first includes use one of the module's macros without spelling its name");
     }
-    builder_.events.progress("precompiling the headers of " + job.name);
     const std::string file = write_prefix(builder_.cache, text_of_header(prefix));
     const StepRun run(builder_, job.tool, job.maker(Product::precompiled_header, prefix, file));
     if (run.output().signal != 0 || is_nearly_full(parent_of(run.step.output))) {
         return refuse_for("");
     }
     if (!run.succeeded()) {
-        return refuse_for("its first includes do not compile by themselves");
+        return refuse_for("the compiler would not precompile its first includes, or gave a warning");
     }
     // This also notices a header that has changed since the survey.
     Observer seen(builder_.world);
@@ -153,7 +153,7 @@ void PrecompiledHeaders::refuse_evicted(const std::vector<Prefix>& wanted) const
             !find(prefix, *survey)) {
             Observer observer(builder_.world);
             observer.value({Fact::Topic::date});
-            observer.profile_table("cache.max_size");
+            observer.profile_table("cache");
             refuse(prefix,
                    {.reason = "the cache has no room for one; raise cache.max_size", .evidence = observer.evidence()});
         }

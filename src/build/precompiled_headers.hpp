@@ -8,6 +8,7 @@ namespace kbuild {
 struct Precompiled {
     std::string path{};
     std::string lost_pragmas{};     ///< A file for `CompileJob::after_precompiled`, if one is needed.
+    Strings marked_macros{};        ///< See `PrefixSurvey::marked_macros`.
     Evidence evidence{};            ///< All that the header stands for, as this module sees it.
     bool holds_own_headers = false; ///< Some of its files are the module's, which it may know by other names.
 

@@ -27,12 +27,20 @@ public:
             if (const auto found = counts_.find(word); found != counts_.end()) {
                 ++found->second;
             }
+            if (marks_macro(earlier_[0], earlier_[1])) {
+                append_new(marked_macros, {std::string(word)});
+            }
+            earlier_ = {earlier_[1], word};
         });
+        earlier_ = {};
     }
 
     [[nodiscard]] std::size_t of(std::string_view word) const { return counts_.at(word); }
 
+    Strings marked_macros; ///< See `PrefixSurvey::marked_macros`.
+
 private:
+    std::array<std::string_view, 2> earlier_{};
     std::unordered_map<std::string_view, std::size_t> counts_; ///< Its keys point into the list of words.
 };
 
@@ -75,7 +83,7 @@ public:
         if (!run.report.text.empty()) {
             return {.obstacle = "its first includes give a warning"};
         }
-        if (std::string obstacle = read_headers(files, run.step, survey.defines); !obstacle.empty()) {
+        if (std::string obstacle = read_headers(files, run.step, survey); !obstacle.empty()) {
             return {.obstacle = std::move(obstacle)};
         }
         survey.holds_own_headers = prefix_.names_own_headers || !std::ranges::all_of(files, is_absolute);
@@ -106,7 +114,8 @@ private:
     }
 
     /// Finds the module's macros that the headers mention. It returns what is wrong with the headers, if anything.
-    std::string read_headers(const Strings& files, const Step& step, Defines& mentioned) const {
+    std::string read_headers(const Strings& files, const Step& step, PrefixSurvey& survey) const {
+        Defines& mentioned = survey.defines;
         const Defines& defines = job_.settings.usage.defines;
         Strings words{"push_macro", "pop_macro"};
         append(words, prefix_.unused_names);
@@ -114,6 +123,7 @@ private:
             words.push_back(name_of_macro(key));
         }
         WordCounts counts(words, files, builder_.world);
+        survey.marked_macros = counts.marked_macros;
         // Clang does not save the macros that were pushed, and preprocessed text does not show them.
         if (counts.of("push_macro") > counts.of("pop_macro")) {
             return "its first includes may leave a macro pushed";
@@ -144,8 +154,10 @@ private:
         }
         const Evidence evidence = observer_.evidence();
         for (const auto& [fact, value] : evidence.values) {
-            const bool only_finds_programs = fact.subject == "PATH" || fact.subject == "LD_LIBRARY_PATH";
-            if (!only_finds_programs || job_.tool.wrapper) {
+            // These only lead to files, and the files follow. But a wrapper may choose its flags by them.
+            const bool only_finds_files =
+                fact.topic == Fact::Topic::module_folder || fact.subject == "PATH" || fact.subject == "LD_LIBRARY_PATH";
+            if (!only_finds_files || job_.tool.wrapper) {
                 key.add(to_bytes(fact, value));
             }
         }
@@ -204,6 +216,14 @@ std::uint64_t total_size(const Strings& files, const World& world, std::uint64_t
         bytes += stamp_of(world.locate(*path)).size;
     }
     return bytes;
+}
+
+bool mention_any(const Strings& files, const Strings& words, const World& world) {
+    if (words.empty()) {
+        return false;
+    }
+    const WordCounts counts(words, files, world);
+    return std::ranges::any_of(words, [&](const std::string& word) { return counts.of(word) > 0; });
 }
 
 std::optional<PrefixSurvey> find_survey(const Builder& builder, const HeaderJob& job, const Prefix& prefix) {

@@ -18,14 +18,18 @@ struct PrefixSurvey {
     Digest header{};        ///< Names the header in the cache.
     Defines defines{};      ///< Those of the module's macros that the headers mention.
     std::string lost_pragmas{};
+    Strings marked_macros{}; ///< A pragma has the compiler warn of their use, which a precompiled header forgets.
     std::uint64_t bytes = 0;
     bool holds_own_headers = false;
     Evidence evidence{}; ///< It is kept by the survey's record, and not with these fields.
 
     template <class Archive> void serialize(Archive& archive) {
-        archive(lines, obstacle, header, defines, lost_pragmas, bytes, holds_own_headers);
+        archive(lines, obstacle, header, defines, lost_pragmas, marked_macros, bytes, holds_own_headers);
     }
 };
+
+/// Says whether any of the files has one of these words outside its comments.
+bool mention_any(const Strings& files, const Strings& words, const World& world);
 
 /// Gives the survey if it needs no work. A compiler that does not read a prefix again needs none.
 std::optional<PrefixSurvey> find_survey(const Builder& builder, const HeaderJob& job, const Prefix& prefix);

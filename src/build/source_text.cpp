@@ -5,6 +5,9 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
+/// Before C++17, a slash after these stands for a backslash.
+constexpr std::string_view trigraph_start = "??";
+
 void skip(std::string_view& text, std::string_view letters) {
     text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
 }
@@ -22,13 +25,13 @@ bool take(std::string_view& text, std::string_view start) {
 std::size_t comment_length(std::string_view text) {
     if (text.starts_with("//")) {
         const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-        return trim(line).ends_with('\\') ? 0 : line.size();
+        return trim(line).ends_with('\\') || contains(line, trigraph_start) ? 0 : line.size();
     }
     if (!text.starts_with("/*")) {
         return 0;
     }
     const std::size_t close = text.find("*/", 2);
-    if (close == npos || contains(text.substr(0, close + 2), "*\\")) {
+    if (close == npos || contains(text.substr(0, close + 2), "*\\") || contains(text.substr(0, close + 2), "*?")) {
         return 0;
     }
     return close + 2;
@@ -127,7 +130,7 @@ std::optional<Directive> take_directive(std::string_view& text) {
         const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
         // Each of these may carry a definition on to the next line.
         if (name != "define" || contains(line, "\\") || contains(line, "/*") || contains(line, "R\"") ||
-            contains(line, "??")) {
+            contains(line, trigraph_start)) {
             return std::nullopt;
         }
         directive.definition = "#define" + std::string(line);

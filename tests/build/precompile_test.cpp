@@ -103,6 +103,8 @@ TEST_CASE("precompiled: what a header leaves in force, or does when it is includ
         {"", "#pragma once\n#define A 1\n#pragma push_macro(\"A\")\n#undef A\n#define A 2\n",
          "#pragma pop_macro(\"A\")\nint a = A;"},
         {"", "#pragma once\n#warning in the header\n", ""},
+        {"", "#pragma once\n#pragma GCC push_options\n#pragma GCC optimize(\"O0\")\n#pragma GCC pop_options\n",
+         "double half(double x) { return x * 1.5; }"},
     };
     with_gcc_and_clang([&](Sandbox& box) {
         int number = 0;

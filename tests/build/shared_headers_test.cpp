@@ -175,6 +175,33 @@ TEST_CASE("shared headers: warnings that a header leaves turned off stay off") {
     });
 }
 
+TEST_CASE("shared headers: warnings that Clang forgets with a precompiled header are still given") {
+    NEED(!clang().empty(), "clang");
+    for (const char* addition :
+         {"class Idle { int field; public: Idle() {} };\n", "#pragma clang deprecated(SCALE)\n"}) {
+        INFO(addition);
+        HeaderBox box;
+        box.settings = {"compiler.cxx=" + clang()};
+        box.write("library/library.h", std::string(library_header) + addition);
+        for (const char* expression : {"SCALE", "SCALE + 1"}) {
+            Spec spec = box.module("m", expression);
+            spec.flags["gnu"] = {contains(addition, "class") ? "-Wall" : "-Wdeprecated"};
+            box.compared(spec);
+            CHECK_HAS(box.last.warnings, "warning");
+        }
+    }
+}
+
+TEST_CASE("shared headers: a trigraph may continue a comment over a definition") {
+    HeaderBox box;
+    for (const int number : {1, 2}) {
+        Spec spec = box.module("m", "scaled(" + std::to_string(number) + ")",
+                               "// x ?\?/\n#define SCALE 9\n#include <library.h>\n");
+        spec.standard = "c++14";
+        CHECK(box.compared(spec) == number);
+    }
+}
+
 TEST_CASE("shared headers: --explain says why there is none, and where the time went") {
     HeaderBox box;
     box.write("library/library.h", std::string(library_header) + "#pragma pack(2)\n");
@@ -185,7 +212,7 @@ TEST_CASE("shared headers: --explain says why there is none, and where the time 
     CHECK(box.kbuild({"cache", "wait"}).succeeded());
     box.module("m", "2");
     const Output output = box.kbuild({"build", "m", "--explain", "--json"});
-    CHECK_HAS(output.err, "no precompiled header: #include <library.h> leaves a pragma in force");
+    CHECK_HAS(output.err, "no precompiled header: #include <library.h> has a pragma that precompiling would lose");
     CHECK_HAS(output.err, "linking m");
     CHECK_HAS(output.out, "\"action\": \"compiling m.cpp\"");
 }
@@ -243,6 +270,9 @@ TEST_CASE("shared headers: they do not push modules out of the cache") {
     CHECK_HAS(box.note(), "the cache has no room for one");
     CHECK(box.headers() == 0);
     CHECK(box.session().build(old).cached);
+    box.settings.clear();
+    box.value(box.module("m", "4"));
+    CHECK_HAS(box.note(), "one is being made");
 }
 
 } // namespace kbuild::test

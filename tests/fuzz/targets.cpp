@@ -147,7 +147,7 @@ void source(std::string_view bytes, const std::string& /*scratch*/) {
 void prefix(std::string_view bytes, const std::string& /*scratch*/) {
     Report report;
     read_prefix_survey(bytes, {}, report);
-    read_prefix_survey(bytes, {"/own/./", true, true, true}, report);
+    read_prefix_survey(bytes, {"/own/./", true, true, true, true}, report);
 }
 
 void survey(std::string_view bytes, const std::string& scratch) {

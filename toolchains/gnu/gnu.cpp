@@ -75,6 +75,18 @@ Strings side_file_flags(const Tool& tool, const Strings& flags, const CompileJob
     return {"-dumpdir", "./", "-dumpbase", name, "-dumpbase-ext", suffix_of(name)};
 }
 
+bool warns_of_unused_fields(const std::string& text) {
+    bool warns = false;
+    for (const std::string& word : split(text, "\n\"")) {
+        if (word.starts_with("-W") && word.ends_with("unused-private-field")) {
+            warns = word != "-Wno-unused-private-field";
+        }
+        warns =
+            warns || has(Strings{"-Wall", "-Wmost", "-Wunused", "-Weverything", "-Werror=all", "-Werror=unused"}, word);
+    }
+    return warns;
+}
+
 PrecompilerTraits precompiler_traits(const Tool& tool, const Step& step) {
     std::string words = join(step.command.argv, "\n");
     for (const auto& [path, text] : step.files) {
@@ -85,6 +97,7 @@ PrecompilerTraits precompiler_traits(const Tool& tool, const Step& step) {
             .makes_names_absolute = tool.family == "clang",
             .keeps_diagnostic_pragmas = tool.family == "clang",
             .reorders_initializers = tool.family == "clang",
+            .misses_unused_fields = tool.family == "clang" && warns_of_unused_fields(words),
             .names_are_mapped = contains(replace_all(words, "-prefix-map=" + prefix, ""), "-prefix-map=")};
 }
 

@@ -32,6 +32,8 @@ public:
             --depths_["options"];
         } else if (name == "target" || name == "optimize") {
             change("options");
+            // GCC's pop does not undo all that a change of the level did.
+            is_lost_ = is_lost_ || (name == "optimize" && !action.starts_with("\"-f") && !action.starts_with("\"no-"));
         } else if (name == "diagnostic") {
             see_diagnostic(pragma, action, in_system_header);
         } else if (name == "pack" || name == "visibility" || name == "attribute" || name == "warning") {
@@ -179,10 +181,13 @@ private:
 
     [[nodiscard]] std::string present_obstacle() const {
         if (!pragmas_.is_clean()) {
-            return "leaves a pragma in force, or has a precompiled header of its own";
+            return "has a pragma that precompiling would lose, or a precompiled header of its own";
         }
         if (shows_other_name_ || (has_renamed_header_ && (asks_for_names_ || traits_.names_are_mapped))) {
-            return "follows a forced include, or uses the name of a file that precompiling would change";
+            return "follows a forced include, has an #ident, or uses a file name that precompiling would change";
+        }
+        if (may_have_unused_field_) {
+            return "has a class whose unused fields Clang would then not warn of; make it a system header";
         }
         if (hides_initializer_) {
             return "may have a constructor, which Clang might then run in another order";
@@ -224,6 +229,10 @@ private:
         if (line.starts_with('#') || contains(line, prefix_file_name) || contains(line, traits_.own_prefix)) {
             shows_other_name_ = true;
         }
+        if (traits_.misses_unused_fields && !in_system_header_ &&
+            (contains(line, "class") || contains(line, "private"))) {
+            may_have_unused_field_ = true;
+        }
         // These give the name of a file when they are compiled. A lambda's name holds its file.
         if (contains(line, "__builtin_FILE") || contains(line, "__builtin_source_location") ||
             (traits_.makes_names_absolute && contains(line, "__PRETTY_FUNCTION__") &&
@@ -249,6 +258,7 @@ private:
     std::unordered_map<std::string_view, Macro> macros_;
     bool has_renamed_header_ = false;
     bool hides_initializer_ = false;
+    bool may_have_unused_field_ = false;
     bool asks_for_names_ = false;
     bool shows_other_name_ = false;
     std::size_t clean_lines_ = 0;

@@ -13,7 +13,8 @@ struct PrecompilerTraits {
     bool makes_names_absolute = false;
     bool keeps_diagnostic_pragmas = false;
     bool reorders_initializers = false;
-    bool names_are_mapped = false; ///< The user's flags rewrite the names of files.
+    bool misses_unused_fields = false; ///< It would warn of a private field in a header, but not in a precompiled one.
+    bool names_are_mapped = false;     ///< The user's flags rewrite the names of files.
 };
 
 /// Reads the output of `-E -dD` on a `prefix_survey_text`, and says how many of its lines can be precompiled.

@@ -8,16 +8,6 @@ namespace {
 /// Host headers such as <iostream> add these to the macros that nvcc gives every source.
 constexpr std::string_view macros_of_host_headers = "errno EDOM ERANGE EINVAL ENOMEM WEOF LC_* PRI* SCN* ATOMIC_*";
 
-bool has_definition_of(std::string_view text, const std::string& name) {
-    const std::string start = "define " + name;
-    for (auto rest = text_after(text, start); rest; rest = text_after(*rest, start)) {
-        if (rest->empty() || !is_word_letter(rest->front())) {
-            return true;
-        }
-    }
-    return false;
-}
-
 } // namespace
 
 HeaderLibraries::HeaderLibraries(const std::string& source, const Strings& include_dirs) : source_(real_path(source)) {
@@ -41,21 +31,38 @@ std::string HeaderLibraries::folder_of(const std::string& real_file) const {
     return "";
 }
 
-bool HeaderLibraries::is_withheld_macro(const std::string& name) {
-    for (const std::string& path : withheld_headers_) {
-        if (!withheld_texts_.contains(path)) {
-            withheld_texts_[path] = try_read(path).value_or("");
-        }
-        if (has_definition_of(withheld_texts_[path], name) || is_listed(name, macros_of_host_headers)) {
-            return true;
-        }
+void HeaderLibraries::add_chosen_macro(Tokens definition) {
+    chosen_macros_.insert(definition.front());
+    const auto is_number = [&](const std::string& word) {
+        return is_digit(word.front()) || word == "true" || word == "false" || chosen_numbers_.contains(word);
+    };
+    const auto is_arithmetic = [&](const std::string& word) {
+        return is_number(word) || !is_word_letter(word.front());
+    };
+    const Tokens value = definition.subspan(1);
+    if (std::ranges::any_of(value, is_number) && std::ranges::all_of(value, is_arithmetic)) {
+        chosen_numbers_.insert(definition.front());
     }
-    return false;
+}
+
+void HeaderLibraries::add_withheld_header(const std::string& path) {
+    if (!withheld_headers_.insert(path).second) {
+        return;
+    }
+    const std::string text = try_read(path).value_or("");
+    for (auto rest = text_after(text, "define "); rest; rest = text_after(*rest, "define ")) {
+        withheld_macros_.emplace(rest->begin(), std::ranges::find_if_not(*rest, is_word_letter));
+    }
+}
+
+bool HeaderLibraries::is_withheld_macro(const std::string& name) const {
+    return withheld_macros_.contains(name) || (!withheld_headers_.empty() && is_listed(name, macros_of_host_headers));
 }
 
 void HeaderLibraries::pass_on_choice(Tokens definition) {
-    if (std::ranges::any_of(definition, [&](const std::string& word) { return is_chosen_macro(word); })) {
-        add_chosen_macro(definition.front());
+    const auto differs = [&](const std::string& word) { return is_chosen_macro(word) || is_withheld_macro(word); };
+    if (std::ranges::any_of(definition.subspan(1), differs)) {
+        add_chosen_macro(definition);
     }
 }
 

@@ -19,22 +19,25 @@ public:
     void mark_written_for_nvrtc(const std::string& folder) { written_for_nvrtc_.insert(folder); }
     [[nodiscard]] const std::set<std::string>& written_for_nvrtc() const { return written_for_nvrtc_; }
 
-    /// Notes a macro that a library defines for only one compiler, or in a different way for each.
-    void add_chosen_macro(const std::string& name) { chosen_macros_.insert(name); }
+    /// Notes a macro that a library defines for only one compiler, or in a different way for each. `definition` is
+    /// what follows #define or #undef.
+    void add_chosen_macro(Tokens definition);
     /// Notes a header that a library includes only for nvcc. Its path is empty if it is the host compiler's.
-    void add_withheld_header(const std::string& path) { withheld_headers_.insert(path); }
+    void add_withheld_header(const std::string& path);
     [[nodiscard]] bool is_chosen_macro(const std::string& name) const { return chosen_macros_.contains(name); }
-    bool is_withheld_macro(const std::string& name);
+    [[nodiscard]] bool is_withheld_macro(const std::string& name) const;
+    /// Gives the chosen macros that stand for a number, and not for a piece of syntax.
+    [[nodiscard]] const std::set<std::string>& chosen_numbers() const { return chosen_numbers_; }
 
     // In these two, `definition` is what follows #define.
-    /// A macro whose value names a chosen macro is chosen too.
+    /// A macro whose value names a chosen or a withheld macro is chosen too.
     void pass_on_choice(Tokens definition);
     void add_definition(Tokens definition, bool is_in_library);
     /// What the operand of `#include MACRO(name)` may expand to, if only libraries define the macro. Else it is empty.
     [[nodiscard]] std::vector<Strings> expansions_of(Tokens operand) const;
 
     template <class Archive> void serialize(Archive& archive) {
-        archive(written_for_nvrtc_, chosen_macros_, withheld_headers_, definitions_);
+        archive(written_for_nvrtc_, chosen_macros_, chosen_numbers_, withheld_headers_, withheld_macros_, definitions_);
     }
 
 private:
@@ -42,8 +45,9 @@ private:
     Strings include_dirs_; ///< Real paths, the longest first.
     std::set<std::string> written_for_nvrtc_;
     std::set<std::string> chosen_macros_;
+    std::set<std::string> chosen_numbers_;
     std::set<std::string> withheld_headers_;
-    std::map<std::string, std::string> withheld_texts_; ///< Each is read when it is first needed.
+    std::set<std::string> withheld_macros_;
     std::map<std::string, std::vector<Strings>> definitions_;
 };
 

@@ -118,6 +118,18 @@ private:
             files_.push_back(current);
         }
         read_lines(current, *lines);
+        if (!is_in_nvrtc_library(current)) {
+            note_chosen_numbers(file, text);
+        }
+    }
+
+    void note_chosen_numbers(const std::string& file, const std::string& text) {
+        for (const std::string& name : libraries_.chosen_numbers()) {
+            const auto uses_it = [&](const Strings& line) { return has(line, name); };
+            if (contains(text, name) && std::ranges::any_of(tokens_by_line(text), uses_it)) {
+                note(file, "uses " + name + ", which a library sets for each compiler");
+            }
+        }
     }
 
     void read_lines(const File& file, const std::vector<Strings>& lines) {
@@ -157,7 +169,7 @@ private:
             return;
         }
         if (directive == "define" || directive == "undef") {
-            libraries_.add_chosen_macro(operands.front());
+            libraries_.add_chosen_macro(operands);
         } else if (directive == "include" && is_skipped) {
             libraries_.add_withheld_header(locate(file.path, operands));
         }
@@ -194,7 +206,7 @@ private:
         Conditional& conditional = open.back();
         if (is_in_nvrtc_library(file)) {
             const auto is_chosen = [&](const std::string& word) {
-                return word == nvrtc_macro || libraries_.is_chosen_macro(word);
+                return word == nvrtc_macro || libraries_.is_chosen_macro(word) || libraries_.is_withheld_macro(word);
             };
             conditional.chosen =
                 conditional.chosen || truth == Truth::differs || std::ranges::any_of(operands, is_chosen);

@@ -23,6 +23,10 @@ std::string write_library(const Sandbox& box, const std::string& folder) {
         #else
         #define TILE_GNU 0
         #endif
+        #if CUDA_VERSION >= 12000
+        #define TILE_HAS_NEW_DRIVER
+        #endif
+        #define TILE_IS_NEW (CUDA_VERSION >= 12000)
         #if __CUDA_ARCH__ >= 800
         #define TILE_IS_MODERN 1
         #endif
@@ -111,6 +115,18 @@ TEST_CASE("nvrtc libraries: host code is still not NVRTC's, in the source or in 
     const Spec calls_host = device_spec(box, with_tile + kernel_storing("tile::on_host(*x)"));
     for (const std::string target : {"sm_90", "compute_90"}) {
         CHECK_HAS(error_of([&] { build_with(box, "auto", calls_host, target); }), "calling a __host__ function");
+    }
+}
+
+TEST_CASE("nvrtc libraries: a macro that follows from the choice of compiler leaves the source to nvcc") {
+    NEED_TOOLKIT;
+    Sandbox box;
+    write_library(box, "inc");
+    for (const std::string& use : {std::string("#ifndef TILE_HAS_NEW_DRIVER\n__device__ int x;\n#endif\n"),
+                                   std::string("#if !TILE_IS_NEW\n__device__ int x;\n#endif\n"),
+                                   kernel_storing("TILE_GNU"), kernel_storing("TILE_DIALECT")}) {
+        CAPTURE(use);
+        CHECK_HAS(reasons_of(build_with(box, "auto", device_spec(box, with_tile + use))), "which a library sets");
     }
 }
 
