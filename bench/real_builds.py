@@ -118,23 +118,24 @@ def pytorch(b: Bench, tuned: bool) -> Rows:
     yield "PyTorch extension, first ever", peer, "1.5x", *both("first")
     b.edit("first/binding.cpp", source(binding))
     yield "PyTorch extension, first edit of its binding", peer, "2.5x", *both("first")
+    yield "PyTorch extension, a second and different one", peer, "2.2x", *both("second")
     b.edit("first/kernel.cu", source(kernels[0]))
     yield "PyTorch extension, its kernel's body edited", peer, "2.5x", *both("first")
-    yield "PyTorch extension, a second and different one", peer, "2.2x", *both("second")
 
 
 def cute(b: Bench, tuned: bool) -> Rows:
     include = package("cutlass_library") / "source/include"
     b.write(
         "m/module.toml",
-        f'kind = "device"\nsources = ["k.cu"]\ninclude_dirs = ["{include}"]\nflags.nvcc = ["--expt-relaxed-constexpr"]\n',
+        f'kind = "device"\nsources = ["k.cu"]\ninclude_dirs = ["{include}"]\n'
+        'flags.nvcc = ["--expt-relaxed-constexpr"]\n',
     )
 
     def both(*archs: int) -> tuple[float, float]:
         b.environment["CUDAARCHS"] = ";".join(f"{arch}-real" for arch in archs)
         kind = "cubin" if len(archs) == 1 else "fatbin"
         targets = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in archs]
-        nvcc = [CUDA / "bin/nvcc", "-std=c++17", "--expt-relaxed-constexpr", f"-I{include}", *targets]
+        nvcc = [str(CUDA / "bin/nvcc"), "-std=c++17", "--expt-relaxed-constexpr", f"-I{include}", *targets]
         return b.time(*nvcc, f"-{kind}", "k.cu", "-o", f"peer.{kind}", cwd="m"), build(b, "m", f"ours.{kind}")
 
     def edited(name: str, kernel: str) -> tuple[float, float]:
@@ -166,7 +167,13 @@ def models(b: Bench, tuned: bool) -> Rows:
         folders = [cmdstan / "stan/src", math_library, tbb / "include"]
         for pattern in ["eigen_*", "boost_*", "sundials_*/include"]:
             folders += (math_library / "lib").glob(pattern)
-        flags = ["-pthread", "-D_REENTRANT", "-DBOOST_DISABLE_ASSERTS", "-DTBB_INTERFACE_NEW", "-Wno-ignored-attributes"]
+        flags = [
+            "-pthread",
+            "-D_REENTRANT",
+            "-DBOOST_DISABLE_ASSERTS",
+            "-DTBB_INTERFACE_NEW",
+            "-Wno-ignored-attributes",
+        ]
         flags += ["-Wno-deprecated-declarations", *(f"-I{folder}" for folder in folders)]
         links = [f"-L{tbb}/lib", f"-Wl,-rpath,{tbb}/lib", "-ltbb"]
 

@@ -28,10 +28,10 @@ private:
 
 struct Event {
     enum class Type {
-        progress, ///< Work begins: "compiling axpy.cpp".
-        note,     ///< Something that the user should know, said once in a Session.
-        command,  ///< A process starts.
-        loaded,   ///< A module was loaded; the text names its compiler.
+        progress,   ///< Work begins: "compiling axpy.cpp".
+        note,       ///< Something that the user should know, said once in a Session.
+        command,    ///< A process starts.
+        loaded,     ///< A module was loaded; the text names its compiler.
         step_ended, ///< The text is that of the progress event that began the step.
     };
     Type type = Type::progress;

@@ -16,8 +16,8 @@ struct Plan {
     LinkProduct product = LinkProduct::shared_module;
     Strings kernels{};
     bool precompile = false;
-    Strings worth_precompiling{}; ///< See `Spec::precompile`.
-    bool runs_passes = false;     ///< See toolchains/passes.hpp.
+    Strings worth_precompiling{};              ///< See `Spec::precompile`.
+    bool runs_passes = false;                  ///< See toolchains/passes.hpp.
     Strings launcher{};                        ///< `compiler.launcher`, with its program found.
     bool probing = false;                      ///< Its steps are detection: they are not announced, and leave no log.
     std::optional<Language> device_language{}; ///< The language of its device code, if it has any.

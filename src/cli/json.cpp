@@ -88,10 +88,15 @@ std::string to_json(const std::vector<Artifact>& modules) {
             steps.push_back(
                 {{"action", step.action}, {"start", step.start}, {"seconds", step.seconds}, {"note", step.note}});
         }
-        return Json{{"name", one.name},         {"artifact", one.path.string()},
-                    {"cached", one.cached},     {"kind", kind_name(one.kind)},
-                    {"compiler", one.compiler}, {"digest", one.digest},
-                    {"reasons", one.reasons},   {"warnings", one.warnings}, {"steps", steps}};
+        return Json{{"name", one.name},
+                    {"artifact", one.path.string()},
+                    {"cached", one.cached},
+                    {"kind", kind_name(one.kind)},
+                    {"compiler", one.compiler},
+                    {"digest", one.digest},
+                    {"reasons", one.reasons},
+                    {"warnings", one.warnings},
+                    {"steps", steps}};
     });
 }
 

@@ -66,8 +66,11 @@ int run_check_task(const Strings& argv) {
 }
 
 int run_task(const Strings& argv) {
-    WorkerTasks tasks{
-        {check_task, run_check_task}, {devices_task, run_devices_task}, {"probe", run_probe}, {"relay", run_relay}, {precompile_task, run_precompile_task}};
+    WorkerTasks tasks{{check_task, run_check_task},
+                      {devices_task, run_devices_task},
+                      {"probe", run_probe},
+                      {"relay", run_relay},
+                      {precompile_task, run_precompile_task}};
     add_toolchain_tasks(tasks);
     add_backend_tasks(tasks);
     const auto task = tasks.find(argv.at(1));

@@ -110,8 +110,9 @@ TEST_CASE("a source's leading includes end at anything that could change their m
     const LeadingLines header = leading_lines("#ifndef H\n#define H\n#include <a>\n#endif // H\n", TextRole::header);
     CHECK((header.guard == "H" && header.directives.size() == 1 && header.are_all));
     CHECK(!leading_lines("#ifndef H\n#define H\n#endif\n#include <a>\n", TextRole::header).are_all);
-    for (const char* text : {"// \\\n#include <a>\n", "#define A \\\n#include <a>\n", "#include A\n", "#include <a> b\n",
-                             "#include_next <a>\n", "/* #include <a>\n", "#include <a\n>\n", "#pragma once\n#include <a>\n"}) {
+    for (const char* text :
+         {"// \\\n#include <a>\n", "#define A \\\n#include <a>\n", "#include A\n", "#include <a> b\n",
+          "#include_next <a>\n", "/* #include <a>\n", "#include <a\n>\n", "#pragma once\n#include <a>\n"}) {
         CHECK(leading_lines(text, TextRole::source).directives.empty());
     }
 }

@@ -27,9 +27,7 @@ Strings own_entries(const std::string& folder) {
     return paths;
 }
 
-bool is_shortcut_blob(const std::string& path) {
-    return has(Strings{".gch", ".pch", pass_suffix}, suffix_of(path));
-}
+bool is_shortcut_blob(const std::string& path) { return has(Strings{".gch", ".pch", pass_suffix}, suffix_of(path)); }
 
 } // namespace
 
@@ -38,7 +36,7 @@ struct Store::Inventory {
         std::string path;
         Time used = 0;
         std::uint64_t bytes = 0;
-        std::string blob{}; ///< The path of the blob that this record keeps.
+        std::string blob{};       ///< The path of the blob that this record keeps.
         bool is_shortcut = false; ///< It only makes a later build quicker, and no module needs it.
     };
     struct Blob {
@@ -124,7 +122,8 @@ void Store::trim(std::uint64_t bytes) const {
 }
 
 void Store::evict(Inventory all, std::uint64_t bytes, const std::string& spared) const {
-    std::ranges::sort(all.items, {}, [](const Inventory::Item& item) { return std::pair(!item.is_shortcut, item.used); });
+    std::ranges::sort(all.items, {},
+                      [](const Inventory::Item& item) { return std::pair(!item.is_shortcut, item.used); });
     std::uint64_t remaining = all.usage.bytes;
     for (const Inventory::Item& item : all.items) {
         if (remaining <= bytes) {

@@ -1,6 +1,6 @@
-// A compiler that walks a gigabyte of small nodes spends a seventh of its time translating addresses. GCC maps that
-// memory piece by piece, and many systems give huge pages only on request. So this asks for them, once a program has
-// shown itself to be large.
+// A compiler that walks a gigabyte of small nodes spends a seventh of its time translating addresses. GCC and cicc map
+// that memory piece by piece, and many systems give huge pages only on request. So this asks for them, once a program
+// has shown itself to be large.
 #include "platform/tracer/tracer.hpp"
 
 #include <cerrno>
@@ -12,19 +12,22 @@ namespace kbuild::tracer {
 namespace {
 
 constexpr std::size_t huge_page = 2U << 20U;
-/// A larger piece may be a reservation, of which little is ever touched.
-constexpr std::size_t largest_piece = 64U << 20U;
 constexpr std::size_t large_program = 96U << 20U;
 
 std::size_t mapped_bytes = 0;
 
 bool deserves_huge_pages(std::size_t size, int protection, int flags) {
-    if (size < huge_page || size > largest_piece || protection != (PROT_READ | PROT_WRITE) ||
-        flags != (MAP_PRIVATE | MAP_ANONYMOUS)) {
+    if (size < huge_page || protection != (PROT_READ | PROT_WRITE) ||
+        (flags & ~MAP_NORESERVE) != (MAP_PRIVATE | MAP_ANONYMOUS)) {
         return false;
     }
-    return __atomic_add_fetch(&mapped_bytes, size, __ATOMIC_RELAXED) > large_program &&
-           variable_value(huge_pages_variable) != nullptr;
+    // A heap grows by steps. A piece that is larger than all before it may be a reservation, which is hardly touched.
+    const std::size_t before = __atomic_load_n(&mapped_bytes, __ATOMIC_RELAXED);
+    if (size > before + large_program) {
+        return false;
+    }
+    __atomic_add_fetch(&mapped_bytes, size, __ATOMIC_RELAXED);
+    return before > large_program && variable_value(huge_pages_variable) != nullptr;
 }
 
 } // namespace
