@@ -112,12 +112,13 @@ void HeaderChoice::weigh_missing_headers() {
             continue;
         }
         unseen_.push_back(&prefix);
-        if (compile_.is_asked_for && changes.empty()) {
+        const bool has_changed = missing.had_other_header || !changes.empty();
+        const bool is_common =
+            !has_changed && !prefix.has_own_headers && builder_.cache.find(id_of_sighting(prefix), builder_.world);
+        if (is_common || (compile_.is_asked_for && changes.empty())) {
             wanted.push_back(prefix);
-        } else if (missing.had_other_header || !changes.empty()) {
+        } else if (has_changed) {
             why_none = "its headers, or macros that they use, have changed";
-        } else if (!prefix.has_own_headers && builder_.cache.find(id_of_sighting(prefix), builder_.world)) {
-            wanted.push_back(prefix);
         } else if (Background::can_run(compile_.job.tool)) {
             wanted_if_slow.push_back(prefix);
         }
