@@ -42,6 +42,17 @@ def pipeline_table(rows: list[Record]) -> str:
     )
 
 
+def real_table(rows: list[Record]) -> str:
+    return table(
+        ["Work", "Set", "Peer", "Peer, s", "kbuild, s", "Speed-up", "Target"],
+        [
+            [row["work"], row["set"], row["peer"], figure(row["peer_s"]), figure(row["command_s"])]
+            + [f"{float(row['peer_s']) / float(row['command_s']):.2f}x", row["target"]]
+            for row in rows
+        ],
+    )
+
+
 def speed_up(row: Record) -> float:
     return float(row["peer_us"]) / float(row["kbuild_us"])
 
@@ -77,6 +88,7 @@ def main() -> None:
     tables = {
         f"pipeline {scale}": pipeline_table([row for row in pipeline if row["scale"] == scale]) for scale in ["1", "10"]
     }
+    tables["real"] = real_table(read("real"))
     for module in MODULES:
         for device, shapes in {(row["device"], row["set"]) for row in read(module)}:
             rows = [row for row in read(module) if (row["device"], row["set"]) == (device, shapes)]
