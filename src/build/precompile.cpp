@@ -86,8 +86,9 @@ private:
             choice_->why_none = objection->reason;
         }
         auto run = std::make_unique<StepRun>(builder_, compile_.job.tool, compile_.plain);
-        // An error in the source is no fault of the header's, and will soon be mended.
-        if (objection && (run->succeeded() || !objection->is_for_warnings)) {
+        // An error in the source is no fault of the header's, and will soon be mended. Nor is its eviction.
+        if (objection && (run->succeeded() || !objection->is_for_warnings) &&
+            stamp_of(choice_->header->path).exists()) {
             objection->evidence = choice_->header->evidence;
             headers_.refuse(*choice_->used_prefix, *objection);
         }
@@ -117,6 +118,13 @@ private:
         if (is_unexplained || !std::ranges::all_of(report.diagnostics, reads_the_same)) {
             return Refusal{.reason = "the compiler had something to say about a header", .is_for_warnings = true};
         }
+        Observer seen(builder_.world);
+        const Strings files = record_compile(run, compile_.job.settings, seen);
+        const auto was_read = [&](const std::string& path) { return std::ranges::binary_search(files, path); };
+        if (!std::ranges::all_of(choice_->used_prefix->passed_through, was_read)) {
+            return Refusal{.reason = "the compiler found other headers than kbuild expected",
+                           .is_for_warnings = !run.succeeded()};
+        }
         if (!run.succeeded()) {
             if (compile_.accepts) {
                 return Refusal{.reason = "the compile failed with it", .is_for_warnings = true};
@@ -128,12 +136,6 @@ private:
              contains(report.text + read_file(run.step.output), root + "/")) ||
             (compile_.accepts && !compile_.accepts(run))) {
             return Refusal{.reason = "it would change a name in the code"};
-        }
-        Observer seen(builder_.world);
-        const Strings files = record_compile(run, compile_.job.settings, seen);
-        const auto was_read = [&](const std::string& path) { return std::ranges::binary_search(files, path); };
-        if (!std::ranges::all_of(choice_->used_prefix->passed_through, was_read)) {
-            return Refusal{.reason = "the compiler found other headers than kbuild expected"};
         }
         if (uses_marked_macro(run, files)) {
             return Refusal{.reason = "it uses a macro that a header has marked for a warning", .is_for_warnings = true};

@@ -142,6 +142,19 @@ TEST_CASE("shared headers: a prefix reaches through the module's own headers, an
     });
 }
 
+TEST_CASE("shared headers: an own header that the compiler does not take is not reached through") {
+    HeaderBox box;
+    box.write("m/include/own.h", "#include <library.h>\n");
+    box.write("m/first/own.h", "inline int scaled(int x) { return -x; }\n");
+    for (const int number : {1, 2}) {
+        Spec spec = box.module("m", "scaled(" + std::to_string(number) + ")", "#include \"own.h\"\n");
+        spec.include_dirs.emplace_back("include");
+        spec.flags["gnu"] = {"-iquote", "first"};
+        CHECK(box.compared(spec) == -number);
+    }
+    CHECK(box.headers() == 1);
+}
+
 TEST_CASE("shared headers: none is made for each edit of a header, or for each value of a macro") {
     HeaderBox box;
     Spec spec = box.module("m", "scaled(1)");
