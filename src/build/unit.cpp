@@ -6,6 +6,16 @@
 #include "support/serial.hpp"
 
 namespace kbuild {
+namespace {
+
+std::string why_no_prefix(const Plan& plan) {
+    if (!plan.precompile) {
+        return "compiler.precompile is false";
+    }
+    return "it does not start with an include that can be precompiled";
+}
+
+} // namespace
 
 Strings folders_in_variable(const std::string& name, Observer& observer) {
     Strings folders = split(observer.variable(name), std::string(1, host::list_separator()));
@@ -145,9 +155,7 @@ CachedValue UnitCompiler::compile(Observer& observer) const {
     const FinishedCompile finished = run_compile(builder, as_source_compile(observer), observer);
     timed.note += finished.note;
     if (timed.note.empty() && !tool.compiler->traits().precompiled_suffix.empty()) {
-        timed.note = plan.precompile
-                         ? "no precompiled header: it does not start with an include that can be precompiled"
-                         : "no precompiled header: compiler.precompile is false";
+        timed.note = "no precompiled header: " + why_no_prefix(plan);
     }
     const StepRun& run = *finished.run;
     if (!run.succeeded()) {

@@ -2,6 +2,7 @@
 
 #include "platform/descriptor_posix.hpp"
 #include "platform/files.hpp"
+#include "platform/huge_heap.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -93,7 +94,7 @@ void prefer_huge_pages(Environment& environment, bool is_surely_large) {
     }
     environment[huge_pages_variable] = "1";
     if (is_surely_large) {
-        environment.emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
+        environment.emplace(huge_heap_variable, huge_heap_value);
     }
 }
 

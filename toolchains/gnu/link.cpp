@@ -1,5 +1,6 @@
 #include "toolchains/gnu/link.hpp"
 
+#include "platform/huge_heap.hpp"
 #include "toolchains/flags/link_list.hpp"
 
 #include <span>
@@ -288,9 +289,8 @@ void prepare_large_link(const Tool& tool, const Settings& settings, const LinkJo
         return;
     }
     step.files[object_list_in(job.work)] = gnu_response_file(job.objects);
-    // GNU ld clears a large table for each object, and spends a third of its time on the page faults. With these,
-    // glibc 2.35 and later grow its heap in huge pages.
-    step.command.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+    // GNU ld clears a large table for each object, and spends a third of its time on the page faults.
+    step.command.environment[huge_heap_variable] = huge_heap_value;
 }
 
 void read_gnu_link(const Tool& tool, const Output& output, Report& report) {
